@@ -1,0 +1,104 @@
+// Dense matrices by rows. Every row starts on a cache line and is padded to whole lines, so that
+// kernels never handle a partial vector. Padding holds zeros unless a function says otherwise.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <new>
+#include <span>
+#include <vector>
+
+namespace helmholtz {
+
+constexpr size_t kLine = 16;  // floats in a cache line
+
+constexpr size_t divide_up(size_t count, size_t unit) { return (count + unit - 1) / unit; }
+constexpr size_t padded(size_t cols) { return divide_up(cols, kLine) * kLine; }
+
+// A long row gets an odd number of lines: otherwise a column falls into few sets of the cache.
+constexpr size_t row_stride(size_t cols) {
+  const size_t lines = divide_up(cols, kLine);
+  return (lines > 16 ? lines | 1U : lines) * kLine;
+}
+
+template <class T>
+struct LineAllocator {
+  using value_type = T;
+  static constexpr std::align_val_t kAlignment{kLine * sizeof(float)};
+  T* allocate(size_t count) { return static_cast<T*>(operator new(count * sizeof(T), kAlignment)); }
+  void deallocate(T* memory, size_t /*count*/) { operator delete(memory, kAlignment); }
+  bool operator==(const LineAllocator&) const = default;
+};
+
+using Floats = std::vector<float, LineAllocator<float>>;
+
+template <class T>
+struct MatrixView {
+  T* data = nullptr;
+  size_t rows = 0;
+  size_t cols = 0;
+  size_t stride = 0;
+
+  T* operator[](size_t row) const { return data + row * stride; }
+  std::span<T> row(size_t index) const { return {(*this)[index], cols}; }
+  std::span<T> with_padding() const { return {data, rows * stride}; }
+  MatrixView slice(size_t first, size_t count) const {
+    return {(*this)[first], count, cols, stride};
+  }
+  operator MatrixView<const T>() const { return {data, rows, cols, stride}; }
+};
+
+using View = MatrixView<float>;
+using ConstView = MatrixView<const float>;
+
+inline ConstView repeated_row(const float* row, size_t rows, size_t cols) {
+  return {row, rows, cols, 0};
+}
+
+inline void copy_rows(ConstView from, View to) {
+  for (size_t r = 0; r < from.rows; ++r) std::copy_n(from[r], from.cols, to[r]);
+}
+
+inline std::vector<float> without_padding(ConstView matrix) {
+  std::vector<float> values(matrix.rows * matrix.cols);
+  copy_rows(matrix, {values.data(), matrix.rows, matrix.cols, matrix.cols});
+  return values;
+}
+
+class Matrix {
+ public:
+  Matrix() = default;
+  Matrix(size_t rows, size_t cols) { reshape(rows, cols); }
+  explicit Matrix(ConstView values) : Matrix(values.rows, values.cols) { copy_rows(values, *this); }
+
+  // Keeps its memory, for use as a workspace. Rows survive if the width stays the same.
+  void reshape(size_t rows, size_t cols) {
+    if (cols != cols_) values_.clear();
+    rows_ = rows;
+    cols_ = cols;
+    stride_ = row_stride(cols);
+    if (values_.size() < rows * stride_) values_.resize(rows * stride_);
+  }
+  void append(std::span<const float> row) {
+    reshape(rows_ + 1, row.size());
+    std::ranges::copy(row, (*this)[rows_ - 1]);
+  }
+  void fill_with_zeros() { std::fill_n(values_.data(), rows_ * stride_, 0.0F); }
+
+  size_t rows() const { return rows_; }
+  size_t cols() const { return cols_; }
+  float* operator[](size_t row) { return values_.data() + row * stride_; }
+  const float* operator[](size_t row) const { return values_.data() + row * stride_; }
+  View view() { return {values_.data(), rows_, cols_, stride_}; }
+  ConstView view() const { return {values_.data(), rows_, cols_, stride_}; }
+  operator View() { return view(); }
+  operator ConstView() const { return view(); }
+
+ private:
+  Floats values_;
+  size_t rows_ = 0;
+  size_t cols_ = 0;
+  size_t stride_ = 0;
+};
+
+}  // namespace helmholtz

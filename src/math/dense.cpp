@@ -1,0 +1,147 @@
+#include "math/dense.h"
+
+#include <cblas.h>
+
+#include <cmath>
+
+#include "core/error.h"
+
+// Debian's OpenBLAS exports LAPACK but has no header for it. The trailing arguments are the lengths
+// that Fortran passes with each character argument.
+extern "C" {
+void dsyevd_(const char* job, const char* triangle, const int* size, double* matrix,
+             const int* stride, double* values, double* work, const int* work_size, int* integers,
+             const int* integers_size, int* status, size_t, size_t);
+void dgesdd_(const char* job, const int* rows, const int* cols, double* matrix, const int* stride,
+             double* values, double* left, const int* left_stride, double* right,
+             const int* right_stride, double* work, const int* work_size, int* integers,
+             int* status, size_t);
+}
+
+namespace helmholtz {
+namespace {
+
+std::vector<double> to_doubles(ConstView matrix) {
+  std::vector<double> copy(matrix.rows * matrix.cols);
+  for (size_t r = 0; r < matrix.rows; ++r) std::ranges::copy(matrix.row(r), &copy[r * matrix.cols]);
+  return copy;
+}
+
+// matrix = left * diag(values) * right, with left [rows, rank] and right [rank, cols].
+struct Decomposition {
+  std::vector<double> left;
+  std::vector<double> values;
+  std::vector<double> right;
+};
+
+// LAPACK sees the transpose of a matrix held by rows, so its two factors change places.
+Decomposition decompose(ConstView matrix) {
+  const int m = int(matrix.cols);
+  const int n = int(matrix.rows);
+  const int rank = std::min(m, n);
+  std::vector<double> copy = to_doubles(matrix);
+  Decomposition result{std::vector<double>(matrix.rows * rank), std::vector<double>(rank),
+                       std::vector<double>(matrix.cols * rank)};
+  std::vector<int> integers(size_t{8} * rank);
+  std::vector<double> work(1);
+  int status = 0;
+  const auto run = [&](int work_size) {
+    dgesdd_("S", &m, &n, copy.data(), &m, result.values.data(), result.right.data(), &m,
+            result.left.data(), &rank, work.data(), &work_size, integers.data(), &status, 1);
+  };
+  run(-1);
+  work.resize(size_t(work[0]));
+  run(int(work.size()));
+  if (status != 0) fail("a singular value decomposition failed (LAPACK status {})", status);
+  return result;
+}
+
+template <class Change>
+Matrix with_singular_values(ConstView matrix, const Change& change) {
+  Decomposition parts = decompose(matrix);
+  const size_t rank = parts.values.size();
+  for (size_t k = 0; k < rank; ++k) {
+    cblas_dscal(int(matrix.cols), change(parts.values[k], parts.values[0]),
+                &parts.right[k * matrix.cols], 1);
+  }
+  std::vector<double> rebuilt(matrix.rows * matrix.cols);
+  cblas_dgemm(CblasRowMajor, CblasNoTrans, CblasNoTrans, int(matrix.rows), int(matrix.cols),
+              int(rank), 1, parts.left.data(), int(rank), parts.right.data(), int(matrix.cols), 0,
+              rebuilt.data(), int(matrix.cols));
+  Matrix result(matrix.rows, matrix.cols);
+  for (size_t r = 0; r < matrix.rows; ++r) {
+    std::copy_n(&rebuilt[r * matrix.cols], matrix.cols, result[r]);
+  }
+  return result;
+}
+
+}  // namespace
+
+void multiply(Operand a, Operand b, View out, float scale, float keep) {
+  const auto order = [](Operand operand) { return operand.flipped ? CblasTrans : CblasNoTrans; };
+  cblas_sgemm(CblasRowMajor, order(a), order(b), int(out.rows), int(out.cols),
+              int(a.flipped ? a.values.rows : a.values.cols), scale, a.values.data,
+              int(a.values.stride), b.values.data, int(b.values.stride), keep, out.data,
+              int(out.stride));
+}
+
+Matrix product(Operand a, Operand b) {
+  Matrix out(a.flipped ? a.values.cols : a.values.rows, b.flipped ? b.values.rows : b.values.cols);
+  multiply(a, b, out);
+  return out;
+}
+
+Matrix transpose(ConstView matrix) {
+  Matrix out(matrix.cols, matrix.rows);
+  cblas_somatcopy(CblasRowMajor, CblasTrans, int(matrix.rows), int(matrix.cols), 1, matrix.data,
+                  int(matrix.stride), out[0], int(out.view().stride));
+  return out;
+}
+
+void add_gram_matrix(ConstView rows, double scale, std::vector<double>& sum) {
+  const int width = int(rows.cols);
+  cblas_dsyrk(CblasRowMajor, CblasLower, CblasTrans, width, int(rows.rows), scale,
+              to_doubles(rows).data(), width, 1, sum.data(), width);
+}
+
+Eigensystem symmetric_eigensystem(std::vector<double> matrix, size_t size) {
+  const int n = int(size);
+  std::vector<double> ascending(size);
+  std::vector<double> work(1);
+  std::vector<int> integers(1);
+  int status = 0;
+  const auto run = [&](int work_size, int integers_size) {
+    dsyevd_("V", "U", &n, matrix.data(), &n, ascending.data(), work.data(), &work_size,
+            integers.data(), &integers_size, &status, 1, 1);
+  };
+  run(-1, -1);
+  work.resize(size_t(work[0]));
+  integers.resize(size_t(integers[0]));
+  run(int(work.size()), int(integers.size()));
+  if (status != 0) fail("an eigendecomposition failed (LAPACK status {})", status);
+  Eigensystem result{{ascending.rbegin(), ascending.rend()}, Matrix(size, size)};
+  for (size_t k = 0; k < size; ++k) {
+    std::copy_n(&matrix[(size - 1 - k) * size], size, result.vectors[k]);
+  }
+  return result;
+}
+
+std::vector<double> singular_values(ConstView matrix) { return decompose(matrix).values; }
+
+double log_abs_determinant(ConstView square) {
+  double sum = 0;
+  for (const double value : singular_values(square)) sum += std::log(value);
+  return sum;
+}
+
+Matrix nearest_orthogonal(ConstView matrix) {
+  return with_singular_values(matrix, [](double /*value*/, double /*largest*/) { return 1.0; });
+}
+
+Matrix pseudo_inverse(ConstView matrix) {
+  return transpose(with_singular_values(matrix, [](double value, double largest) {
+    return value > 1e-12 * largest ? 1 / value : 0;
+  }));
+}
+
+}  // namespace helmholtz

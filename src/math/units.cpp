@@ -1,0 +1,247 @@
+#include "math/units.h"
+
+#include <cmath>
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "math/units.cpp"
+#include <hwy/foreach_target.h>  // must come before any other header of Highway
+
+#include <hwy/contrib/math/math-inl.h>
+
+#include "math/sums-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace helmholtz::HWY_NAMESPACE {
+
+// Throughout, `odds` is exp(-|logit|): the odds on a unit's less likely state.
+
+HWY_INLINE Mask likelier_state(Vector logit) { return logit > hn::Zero(kFloats); }
+
+HWY_INLINE Mask draws_less_likely(Vector odds, Vector uniform) {
+  return hn::MulAdd(uniform, odds, uniform) < odds;
+}
+
+// Exact also for a saturated unit, where 1 - probability would round to zero.
+HWY_INLINE Vector error(Vector logit, Mask state, Vector weight) {
+  const Vector odds = exp_of_minus_abs(logit);
+  const Mask surprising = hn::Xor(state, likelier_state(logit));
+  const Vector size = hn::IfThenElse(surprising, weight, weight * odds) / (splat(1) + odds);
+  return hn::IfThenElse(state, size, hn::Neg(size));
+}
+
+HWY_INLINE Word low_bits(size_t count) {
+  return count >= kWordBits ? ~Word{0} : (Word{1} << count) - 1;
+}
+
+// The log-probability of a row is -sum log(1 + odds) - sum of |logit| over the surprising units.
+// The first sum is kept as a product, which cannot overflow within `kSpan` columns.
+struct Surprise {
+  static constexpr size_t kSpan = 64 * kLanes;
+  Vector product = splat(1);
+  Vector sum = hn::Zero(kFloats);
+
+  HWY_INLINE Surprise() {
+  }  // NOLINT(modernize-use-equals-default): it needs the target's attributes
+  HWY_INLINE void add(Vector logit, Vector odds, Mask surprising) {
+    product = hn::MulAdd(product, odds, product);
+    sum = hn::IfThenElse(surprising, sum + hn::Abs(logit), sum);
+  }
+  HWY_INLINE float nats() const { return sum_of_lanes(sum + hn::Log(kFloats, product)); }
+};
+
+void draw_states(ConstView logits, ConstView uniforms, Bits states, std::span<double> log_probs) {
+  const size_t cols = states.cols;
+  const auto repeats = uint32_t(states.rows / logits.rows);
+  for (uint32_t r = 0; r < states.rows; ++r) {
+    const float* row = logits[r / repeats];
+    const float* uniform = uniforms[r];
+    Word* out = states[r];
+    double log_prob = 0;
+    for (size_t span = 0; span < cols; span += Surprise::kSpan) {
+      Surprise surprise;
+      for (size_t first = span; first < std::min(cols, span + Surprise::kSpan);
+           first += kWordBits) {
+        Word word = 0;
+        for (size_t c = first; c < std::min(cols, first + kWordBits); c += kLanes) {
+          const Vector logit = load(row + c);
+          Vector odds = exp_of_minus_abs(logit);
+          if (c + kLanes > cols) odds = hn::IfThenElseZero(hn::FirstN(kFloats, cols - c), odds);
+          const Mask surprising = draws_less_likely(odds, load(uniform + c));
+          surprise.add(logit, odds, surprising);
+          word |= to_word(hn::Xor(surprising, likelier_state(logit))) << (c - first);
+        }
+        out[first / kWordBits] = word & low_bits(cols - first);
+      }
+      log_prob -= surprise.nats();
+    }
+    log_probs[r] = log_prob;
+  }
+}
+
+void log_probabilities(ConstView logits, ConstBits states, std::span<double> log_probs) {
+  const size_t cols = states.cols;
+  const auto logit_repeats = uint32_t(log_probs.size() / logits.rows);
+  const auto state_repeats = uint32_t(log_probs.size() / states.rows);
+  for (uint32_t r = 0; r < log_probs.size(); ++r) {
+    const float* row = logits[r / logit_repeats];
+    const Word* state = states[r / state_repeats];
+    double log_prob = 0;
+    for (size_t span = 0; span < cols; span += Surprise::kSpan) {
+      Surprise surprise;
+      const size_t end = std::min(cols, span + Surprise::kSpan);
+      size_t c = span;
+      for (; c + kLanes <= end; c += kLanes) {
+        const Vector logit = load(row + c);
+        surprise.add(logit, exp_of_minus_abs(logit),
+                     hn::Xor(load_states(state, c), likelier_state(logit)));
+      }
+      if (c < end) {
+        const Mask real = hn::FirstN(kFloats, end - c);
+        const Vector logit = hn::IfThenElseZero(real, load(row + c));
+        surprise.add(logit, hn::IfThenElseZero(real, exp_of_minus_abs(logit)),
+                     hn::Xor(load_states(state, c), likelier_state(logit)));
+      }
+      log_prob -= surprise.nats();
+    }
+    log_probs[r] = log_prob;
+  }
+}
+
+void add_errors(std::span<const float> logits, const Word* states, float weight, float* errors) {
+  const size_t cols = logits.size();
+  const float* row = logits.data();
+  for (size_t c = 0; c < cols; c += kLanes) {
+    Vector slope = error(load(row + c), load_states(states, c), splat(weight));
+    if (c + kLanes > cols) slope = hn::IfThenElseZero(hn::FirstN(kFloats, cols - c), slope);
+    store(load(errors + c) + slope, errors + c);
+  }
+}
+
+void logits_to_probabilities(View values) {
+  for (size_t r = 0; r < values.rows; ++r) {
+    for (size_t c = 0; c < values.cols; c += kLanes) {
+      const Vector probability = error(load(values[r] + c), hn::FirstN(kFloats, 0), splat(-1));
+      store(hn::IfThenElseZero(hn::FirstN(kFloats, values.cols - c), probability), values[r] + c);
+    }
+  }
+}
+
+void pack_at_most(std::span<const float> values, float bound, Word* bits) {
+  for (size_t first = 0; first < values.size(); first += kWordBits) {
+    Word word = 0;
+    for (size_t c = first; c < std::min(values.size(), first + kWordBits); c += kLanes) {
+      word |= to_word(load(&values[c]) <= splat(bound)) << (c - first);
+    }
+    bits[first / kWordBits] = word & low_bits(values.size() - first);
+  }
+}
+
+bool pack_binary(std::span<const float> values, Word* bits) {
+  std::fill_n(bits, words_for(values.size()), 0);
+  bool binary = true;
+  size_t c = 0;
+  for (; c + kLanes <= values.size(); c += kLanes) {
+    const Vector value = hn::LoadU(kFloats, &values[c]);
+    const Mask on = value == splat(1);
+    binary &= hn::AllTrue(kFloats, hn::Or(on, value == hn::Zero(kFloats)));
+    bits[c / kWordBits] |= to_word(on) << (c % kWordBits);
+  }
+  for (; c < values.size(); ++c) {
+    binary &= values[c] == 0 || values[c] == 1;
+    set_bit(bits, c, values[c] == 1);
+  }
+  return binary;
+}
+
+HWY_INLINE void list_activity(Activity& activity) {
+  uint32_t* rows = activity.rows.data();
+  activity.count = size_t(list_ones(activity.bits.data(), activity.units, rows) - rows);
+}
+
+void list_active_units(Activity& activity) { list_activity(activity); }
+
+template <size_t kVectors>
+HWY_INLINE Tile<kVectors> logits_of(ConstView layer, const Activity& from, size_t col) {
+  Tile<kVectors> logits(layer[layer.rows - 1] + col);
+  logits.add_rows(layer.data + col, layer.stride, from.rows.data(), from.rows.data() + from.count);
+  return logits;
+}
+
+void draw_activity(ConstView layer, const Activity& from, const float* uniforms, Activity& to) {
+  Word* bits = to.bits.data();
+  Word word = 0;
+  for_each_tile(layer.cols, kWidestTile, [&]<size_t kVectors>(size_t col) HWY_ATTR {
+    const Tile<kVectors> logits = logits_of<kVectors>(layer, from, col);
+    for (size_t v = 0; v < kVectors; ++v, col += kLanes) {
+      const Vector logit = logits.parts[v];
+      const Mask surprising = draws_less_likely(exp_of_minus_abs(logit), load(uniforms + col));
+      if (col % kWordBits == 0) word = 0;
+      word |= to_word(hn::Xor(surprising, likelier_state(logit))) << (col % kWordBits);
+      bits[col / kWordBits] = word;
+    }
+  });
+  to.bits.back() = word & low_bits((layer.cols - 1) % kWordBits + 1);
+  list_activity(to);
+}
+
+void apply_delta_rule(View layer, const Activity& from, const Activity& target, float rate) {
+  const Word* states = target.bits.data();
+  const uint32_t* const rows = from.rows.data();
+  const uint32_t* const end = rows + from.count;
+  for_each_tile(layer.cols, kWidestTile, [&]<size_t kVectors>(size_t col) HWY_ATTR {
+    Tile<kVectors> change = logits_of<kVectors>(layer, from, col);
+    for (size_t v = 0; v < kVectors; ++v) {
+      change.parts[v] = error(change.parts[v], load_states(states, col + v * kLanes), splat(rate));
+    }
+    Vector& last = change.parts[kVectors - 1];
+    const size_t real = std::min(kLanes, layer.cols - col - (kVectors - 1) * kLanes);
+    last = hn::IfThenElseZero(hn::FirstN(kFloats, real), last);
+    float* const matrix = layer.data + col;
+    const size_t stride = layer.stride;
+    change.add_to(matrix + (layer.rows - 1) * stride);
+    for (const uint32_t* row = rows; row < end; ++row) change.add_to(matrix + *row * stride);
+  });
+}
+
+}  // namespace helmholtz::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace helmholtz {
+
+HWY_EXPORT(draw_states);
+HWY_EXPORT(log_probabilities);
+HWY_EXPORT(add_errors);
+HWY_EXPORT(logits_to_probabilities);
+HWY_EXPORT(pack_at_most);
+HWY_EXPORT(pack_binary);
+HWY_EXPORT(list_active_units);
+HWY_EXPORT(draw_activity);
+HWY_EXPORT(apply_delta_rule);
+
+void draw_states(ConstView logits, ConstView uniforms, Bits states, std::span<double> log_probs) {
+  HWY_DYNAMIC_DISPATCH(draw_states)(logits, uniforms, states, log_probs);
+}
+void log_probabilities(ConstView logits, ConstBits states, std::span<double> log_probs) {
+  HWY_DYNAMIC_DISPATCH(log_probabilities)(logits, states, log_probs);
+}
+void add_errors(std::span<const float> logits, const Word* states, float weight, float* errors) {
+  HWY_DYNAMIC_DISPATCH(add_errors)(logits, states, weight, errors);
+}
+void logits_to_probabilities(View values) { HWY_DYNAMIC_DISPATCH(logits_to_probabilities)(values); }
+void pack_at_most(std::span<const float> values, float bound, Word* bits) {
+  HWY_DYNAMIC_DISPATCH(pack_at_most)(values, bound, bits);
+}
+bool pack_binary(std::span<const float> values, Word* bits) {
+  return HWY_DYNAMIC_DISPATCH(pack_binary)(values, bits);
+}
+void list_active_units(Activity& activity) { HWY_DYNAMIC_DISPATCH(list_active_units)(activity); }
+void draw_activity(ConstView layer, const Activity& from, const float* uniforms, Activity& to) {
+  HWY_DYNAMIC_DISPATCH(draw_activity)(layer, from, uniforms, to);
+}
+void apply_delta_rule(View layer, const Activity& from, const Activity& target, float rate) {
+  HWY_DYNAMIC_DISPATCH(apply_delta_rule)(layer, from, target, rate);
+}
+
+}  // namespace helmholtz
+#endif

@@ -1,0 +1,48 @@
+// Layers of stochastic binary units, each on with probability sigmoid(logit).
+//
+// A `layer` is a matrix [from + 1, to] of weights whose last row is the bias. Where two arguments
+// differ in their number of rows, each row of the shorter serves that many consecutive rows of the
+// longer. Log-probabilities are in nats. `uniforms` hold a number in (0, 1] for each unit.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "core/bits.h"
+#include "core/matrix.h"
+
+namespace helmholtz {
+
+// Draws `states`, and gives each row's log-probability.
+void draw_states(ConstView logits, ConstView uniforms, Bits states, std::span<double> log_probs);
+
+void log_probabilities(ConstView logits, ConstBits states, std::span<double> log_probs);
+
+// errors += weight * (states - probabilities), for one row: the slope of its log-probability.
+void add_errors(std::span<const float> logits, const Word* states, float weight, float* errors);
+
+void logits_to_probabilities(View values);
+
+// Sets each bit whose value is at most the bound.
+void pack_at_most(std::span<const float> values, float bound, Word* bits);
+
+// Packs a row of zeros and ones; false if it holds anything else. It needs no alignment.
+bool pack_binary(std::span<const float> values, Word* bits);
+
+// One example's states in one layer, both as bits and as the rows of a layer that they select.
+struct Activity {
+  explicit Activity(size_t units) : units(units), bits(words_for(units)), rows(units + 8) {}
+
+  size_t units;
+  std::vector<Word> bits;
+  std::vector<uint32_t> rows;
+  size_t count = 0;  // of units that are on
+};
+
+// The operations of online learning, where a whole step takes about a microsecond.
+void list_active_units(Activity& activity);
+void draw_activity(ConstView layer, const Activity& from, const float* uniforms, Activity& to);
+void apply_delta_rule(View layer, const Activity& from, const Activity& target, float rate);
+
+}  // namespace helmholtz
