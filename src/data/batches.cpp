@@ -1,0 +1,51 @@
+#include "data/batches.h"
+
+#include "math/units.h"
+
+namespace helmholtz {
+
+Batches::Batches(const Dataset& data, size_t shard, uint64_t seed)
+    : seed_(seed), shard_(uint32_t(shard)), uniforms_(padded(data.width)) {
+  if (data.settings.train == kBars) {
+    generator_.emplace(data.settings.bars, data.settings.seed);
+  } else {
+    rows_ = &data.shards[shard - data.range.first];
+  }
+}
+
+size_t Batches::row_at(uint64_t position) {
+  if (position - epoch_start_ >= order_.size()) {
+    const uint64_t epoch = position / rows_->count();
+    epoch_start_ = epoch * rows_->count();
+    order_ = permutation(rows_->count(), {seed_, Purpose::shuffle, shard_, epoch});
+  }
+  const size_t index = position - epoch_start_;
+  // Rows are visited at random, so each would otherwise wait on main memory.
+  const uint32_t coming = order_[std::min(index + 4, order_.size() - 1)];
+  __builtin_prefetch(rows_->binary() ? static_cast<const void*>(rows_->bits[coming])
+                                     : rows_->values[coming]);
+  return order_[index];
+}
+
+void Batches::fill(uint64_t position, Stream& stream, Bits out) {
+  for (size_t r = 0; r < out.rows; ++r) {
+    if (generator_) {
+      generator_->draw(stream, out[r]);
+    } else if (rows_->binary()) {
+      std::ranges::copy(rows_->bits.view().row(row_at(position + r)), out[r]);
+    } else {
+      const float* probabilities = rows_->values[row_at(position + r)];
+      stream.fill_uniform(uniforms_);
+      for (size_t c = 0; c < out.cols; ++c) uniforms_[c] -= probabilities[c];
+      pack_at_most({uniforms_.data(), out.cols}, 0, out[r]);
+    }
+  }
+}
+
+void Batches::fill(uint64_t position, View out) {
+  for (size_t r = 0; r < out.rows; ++r) {
+    std::copy_n(rows_->values[row_at(position + r)], out.cols, out[r]);
+  }
+}
+
+}  // namespace helmholtz

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "data/examples.h"
+#include "data/whitening.h"
+
+namespace helmholtz {
+
+// The shards of a run that one rank carries.
+struct ShardRange {
+  size_t first = 0;
+  size_t count = 1;
+  size_t total = 1;
+};
+
+// A run's data as one rank holds it. Only `shards` differs between ranks.
+struct Dataset {
+  DataSettings settings;     // with every value that depends on the data filled in
+  size_t width = 0;          // of an example in its file
+  size_t training_rows = 0;  // in all shards; 0 for the generator
+  std::string fingerprint;
+
+  ShardRange range;
+  std::vector<Examples> shards;
+  Examples valid;
+  Examples test;  // may be empty
+
+  std::vector<double> means;  // of the binary training rows
+  Whitening whitening;        // real rows have already been through it
+  Matrix sample;              // real training rows, for statistics that all ranks must agree on
+};
+
+// A seeded order of a file's rows, since files are often sorted by class: first those that it gives
+// up for validation, then the others.
+struct RowSplit {
+  std::vector<uint32_t> valid;
+  std::vector<uint32_t> train;
+};
+RowSplit split_rows(size_t rows, bool hold_out, uint64_t data_seed);
+
+// Shard s takes rows s, s + total, s + 2 total and so on.
+std::vector<Examples> deal_shards(Examples train, ShardRange range);
+
+}  // namespace helmholtz

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "core/bits.h"
+#include "core/matrix.h"
+#include "data/data_settings.h"
+
+namespace helmholtz {
+
+// Rows of data: binary ones as `bits`, any others as `values`.
+struct Examples {
+  BitMatrix bits;
+  Matrix values;
+  ImageShape image;
+
+  // For draws from a generator: the bits that it spent on each, less its mean cost. Subtracting
+  // this from a model's cost keeps the mean and removes most of the noise.
+  std::vector<float> luck;
+
+  bool binary() const { return bits.cols() > 0; }
+  size_t count() const { return binary() ? bits.rows() : values.rows(); }
+  size_t width() const { return binary() ? bits.cols() : values.cols(); }
+};
+
+Examples select_rows(const Examples& examples, std::span<const uint32_t> rows);
+std::vector<double> column_means(const Examples& examples);
+
+// Grey values become bits, or for `afresh` probabilities, which training draws from at each visit.
+// `split` keeps the draws for different files apart.
+Examples binarize(const Examples& grey, const DataSettings& settings, Binarize how, uint32_t split);
+
+}  // namespace helmholtz

@@ -1,0 +1,22 @@
+// Annealed importance sampling (Neal) with Hamiltonian moves, from the unit Gaussian that fits
+// whitened data to the model.
+#pragma once
+
+#include <vector>
+
+#include "core/error.h"
+#include "math/random.h"
+#include "models/energy/hierarchy.h"
+
+namespace helmholtz {
+
+struct Annealed {
+  Matrix points;                    // each is close to a draw from the model
+  std::vector<double> log_weights;  // each weight is an unbiased estimate of Z
+};
+
+// It returns early, with nothing of use, if `stop` says so.
+Annealed anneal(const Hierarchy& hierarchy, size_t chains, size_t temperatures, Stream stream,
+                const StopRequest& stop = never_stop);
+
+}  // namespace helmholtz

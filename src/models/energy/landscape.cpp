@@ -1,0 +1,69 @@
+#include "models/energy/landscape.h"
+
+#include "math/dense.h"
+
+namespace helmholtz {
+
+void Landscape::ascend(const Hierarchy& hierarchy, ConstView points, bool for_energies) {
+  layers_.resize(hierarchy.layers.size());
+  size_t widest = points.cols;
+  for (size_t l = 0; l < layers_.size(); ++l) {
+    const Hierarchy::Layer& parameters = hierarchy.layers[l];
+    Layer& layer = layers_[l];
+    const size_t width = parameters.weights.cols;
+    layer.u.reshape(points.rows, width);
+    layer.s.reshape(points.rows, width);
+    layer.x.reshape(for_energies || l + 1 < layers_.size() ? points.rows : 0, width);
+    multiply(l == 0 ? points : layers_[l - 1].x, parameters.weights, layer.u);
+    activate(parameters.kind, parameters.alpha, parameters.beta, layer.u, layer.s, layer.x);
+    widest = std::max(widest, width);
+  }
+  constants_.reshape(3, widest);
+  std::fill_n(constants_[1], widest, 1.0F);
+  std::fill_n(constants_[2], widest, 2 * hierarchy.epsilon);
+}
+
+void Landscape::descend(const Hierarchy& hierarchy, ConstView points, ConstView carried) {
+  for (size_t l = layers_.size() - 1; l-- > 0;) {
+    Layer& layer = layers_[l];
+    layer.pull.reshape(points.rows, layer.u.cols());
+    layer.delta.reshape(points.rows, layer.u.cols());
+    multiply(delta(l + 1), transposed(hierarchy.layers[l + 1].weights), layer.pull);
+    multiply_elements(layer.s, layer.pull, 1, layer.delta);
+  }
+  gradient_.reshape(points.rows, points.cols);
+  multiply(delta(0), transposed(hierarchy.layers[0].weights), gradient_);
+  add_products(carried.rows > 0 ? carried : points, constant(carried.rows > 0 ? 1 : 2, points),
+               gradient_);
+}
+
+std::vector<double> Landscape::energies(const Hierarchy& hierarchy, ConstView points) const {
+  std::vector<double> sums(points.rows);
+  add_row_products(points, points, hierarchy.epsilon, sums);
+  for (const Layer& layer : layers_) add_row_products(layer.x, constant(1, layer.x), 1, sums);
+  return sums;
+}
+
+Propagation::Propagation(Hierarchy lower) : lower_(std::move(lower)) {
+  for (const Hierarchy::Layer& layer : lower_.layers)
+    inverses_.push_back(transpose(pseudo_inverse(layer.weights)));
+}
+
+void Propagation::carry(ConstView points) {
+  landscape_.ascend(lower_, points, true);
+  gradient_.reshape(points.rows, points.cols);
+  solved_.reshape(points.rows, points.cols);
+  for (size_t l = 0; l < lower_.layers.size(); ++l) {
+    multiply(l == 0 ? points : gradient_, inverses_[l], solved_, l == 0 ? 2 * lower_.epsilon : 1);
+    for (size_t r = 0; r < points.rows; ++r) {
+      const float* u = landscape_[l].u[r];
+      const float* s = landscape_[l].s[r];
+      const float* solved = solved_[r];
+      float* out = gradient_[r];
+      for (size_t c = 0; c < points.cols; ++c)
+        out[c] = 1 + (solved[c] - u[c] / (1 + u[c] * u[c])) / s[c];
+    }
+  }
+}
+
+}  // namespace helmholtz

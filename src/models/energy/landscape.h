@@ -1,0 +1,65 @@
+#pragma once
+
+#include <vector>
+
+#include "models/energy/hierarchy.h"
+
+namespace helmholtz {
+
+// The energy and its gradient at a batch of points, with what each layer did on the way.
+class Landscape {
+ public:
+  struct Layer {
+    Matrix u;
+    Matrix x;  // for the top layer, only if the energies were asked for
+    Matrix s;
+    Matrix pull;   // what the layers above add to the energy's slope with respect to x
+    Matrix delta;  // s * (1 + pull); the top layer has no pull, so there it is s itself
+  };
+
+  void ascend(const Hierarchy& hierarchy, ConstView points, bool for_energies);
+
+  // After `ascend`. `carried`, if it has rows, stands in for the gradient of epsilon's term.
+  void descend(const Hierarchy& hierarchy, ConstView points, ConstView carried = {});
+
+  std::vector<double> energies(const Hierarchy& hierarchy, ConstView points) const;
+  ConstView gradient() const { return gradient_; }
+
+  const Layer& operator[](size_t layer) const { return layers_[layer]; }
+  ConstView delta(size_t layer) const {
+    return layer + 1 == layers_.size() ? layers_[layer].s : layers_[layer].delta;
+  }
+  ConstView pull(size_t layer) const {
+    return layer + 1 == layers_.size() ? zeros(layer) : layers_[layer].pull;
+  }
+  ConstView zeros(size_t layer) const { return constant(0, layers_[layer].u); }
+
+ private:
+  ConstView constant(size_t value, ConstView like) const {
+    return repeated_row(constants_[value], like.rows, like.cols);
+  }
+
+  std::vector<Layer> layers_;
+  Matrix gradient_;
+  Matrix constants_;  // rows of 0, of 1, and of 2 epsilon
+};
+
+// For greedy training: takes points, with the gradient of the energy so far, through frozen square
+// asinh layers into the space above them.
+class Propagation {
+ public:
+  explicit Propagation(Hierarchy lower);
+  void carry(ConstView points);
+
+  ConstView points() const { return landscape_[lower_.layers.size() - 1].x; }
+  ConstView gradient() const { return gradient_; }
+
+ private:
+  Hierarchy lower_;
+  std::vector<Matrix> inverses_;
+  Landscape landscape_;
+  Matrix gradient_;
+  Matrix solved_;
+};
+
+}  // namespace helmholtz

@@ -1,0 +1,185 @@
+#include "models/energy/score_matching.h"
+
+#include <numeric>
+#include <utility>
+
+#include "math/dense.h"
+
+namespace helmholtz {
+namespace {
+
+size_t count_probes(const Hierarchy& hierarchy, const EnergyBatch& batch) {
+  if (hierarchy.layers.size() == 1) return 0;
+  return batch.probes.empty() ? batch.points.cols : batch.probes.size();
+}
+
+void clear(Matrix& matrix, size_t rows, size_t cols) {
+  matrix.reshape(rows, cols);
+  matrix.fill_with_zeros();
+}
+
+Matrix squared(ConstView values) {
+  Matrix result(values.rows, values.cols);
+  multiply_elements(values, values, 0, result);
+  return result;
+}
+
+Matrix mean_square_of_columns(ConstView values) {
+  Matrix result(1, values.cols);
+  column_squares(values, result[0]);
+  for (float& value : result.view().row(0)) value /= float(values.rows);
+  return result;
+}
+
+}  // namespace
+
+Units ScoreMatching::units(const Hierarchy& hierarchy, size_t layer) const {
+  return {hierarchy.layers[layer].kind, hierarchy.layers[layer].alpha, landscape_[layer].u};
+}
+
+ConstView ScoreMatching::squares(size_t layer) const {
+  const Matrix& r = layers_[layer].r;
+  return layer == 0 ? repeated_row(r[0], rows_, r.cols()) : r;
+}
+
+void ScoreMatching::prepare(const Hierarchy& hierarchy, const EnergyBatch& batch) {
+  rows_ = batch.points.rows;
+  landscape_.ascend(hierarchy, batch.points, keeps_top_output);
+  landscape_.descend(hierarchy, batch.points, batch.carried);
+  layers_.resize(hierarchy.layers.size());
+  for (size_t l = 0; l < layers_.size(); ++l) {
+    Layer& layer = layers_[l];
+    const size_t width = hierarchy.layers[l].weights.cols;
+    for (Matrix* matrix : {&layer.q, &layer.k, &layer.z, &layer.m, &layer.passed})
+      matrix->reshape(rows_, width);
+    clear(layer.r, l == 0 ? 1 : rows_, width);
+    if (l > 0) weighted_curvature(units(hierarchy, l), landscape_.pull(l), layer.q);
+  }
+  column_squares(hierarchy.layers[0].weights, layers_[0].r[0]);
+}
+
+// Carries one direction of the input up through the layers. Returns the first layer's tangent,
+// which for a unit vector is just a row of its weights.
+ConstView ScoreMatching::push_tangent(const Hierarchy& hierarchy, const EnergyBatch& batch,
+                                      size_t probe) {
+  const ConstView weights = hierarchy.layers[0].weights;
+  if (!batch.probes.empty()) multiply(batch.probes[probe], weights, layers_[0].k);
+  const ConstView first_k =
+      batch.probes.empty() ? repeated_row(weights[probe], rows_, weights.cols) : layers_[0].k;
+  for (size_t l = 1; l < layers_.size(); ++l) {
+    multiply_elements(landscape_[l - 1].s, l == 1 ? first_k : layers_[l - 1].k, 0,
+                      layers_[l - 1].z);
+    multiply(layers_[l - 1].z, hierarchy.layers[l].weights, layers_[l].k);
+    add_products(layers_[l].k, layers_[l].k, layers_[l].r);
+  }
+  return first_k;
+}
+
+void ScoreMatching::add_weight_slope(size_t layer, ConstView inputs, ConstView slopes) {
+  if (layer < first_trained_) return;
+  multiply(transposed(inputs), slopes, layers_[layer].slopes.weights, -1 / float(rows_),
+           std::exchange(started_[layer], 1));
+}
+
+void ScoreMatching::pull_tangent(const Hierarchy& hierarchy, const EnergyBatch& batch, size_t probe,
+                                 ConstView first_k) {
+  ConstView dz = landscape_.zeros(layers_.size() - 1);
+  for (size_t l = layers_.size() - 1; l > 0; --l) {
+    Layer& below = layers_[l - 1];
+    tangent_slope(landscape_[l].s, dz, layers_[l].q, layers_[l].k);
+    add_weight_slope(l, below.z, layers_[l].k);
+    if (l == first_trained_) return;
+    multiply(layers_[l].k, transposed(hierarchy.layers[l].weights), below.z);
+    dz = below.z;
+    add_products(dz, l == 1 ? first_k : below.k, below.ds);
+  }
+  multiply_elements(landscape_[0].s, dz, 0, layers_[0].k);
+  if (batch.probes.empty()) {
+    clear(axis_, rows_, batch.points.cols);
+    for (size_t r = 0; r < rows_; ++r) axis_[r][probe] = 1;
+  }
+  add_weight_slope(0, batch.probes.empty() ? axis_ : batch.probes[probe], layers_[0].k);
+}
+
+std::vector<double> ScoreMatching::losses(const Hierarchy& hierarchy, const EnergyBatch& batch) {
+  prepare(hierarchy, batch);
+  for (size_t probe = 0; probe < count_probes(hierarchy, batch); ++probe)
+    push_tangent(hierarchy, batch, probe);
+  std::vector<double> result(
+      rows_, batch.carried.rows > 0 ? 0 : -2.0 * hierarchy.epsilon * double(batch.points.cols));
+  add_row_products(landscape_.gradient(), landscape_.gradient(), 0.5, result);
+  weighted_curvature(units(hierarchy, 0), landscape_.pull(0), layers_[0].q);
+  for (size_t l = 0; l < layers_.size(); ++l)
+    add_row_products(layers_[l].q, squares(l), -1, result);
+  return result;
+}
+
+void ScoreMatching::find_slopes(const Hierarchy& hierarchy, const EnergyBatch& batch,
+                                size_t first_trained) {
+  prepare(hierarchy, batch);
+  const size_t top = layers_.size() - 1;
+  first_trained_ = first_trained;
+  started_.assign(layers_.size(), 0);
+  for (size_t l = 0; l <= top; ++l) {
+    Layer& layer = layers_[l];
+    const ConstView weights = hierarchy.layers[l].weights;
+    layer.slopes.weights.reshape(weights.rows, weights.cols);
+    for (Matrix* sums : {&layer.slopes.alpha, &layer.slopes.beta, &layer.q_sums})
+      clear(*sums, 1, weights.cols);
+    if (l < top) clear(layer.ds, rows_, weights.cols);
+  }
+  for (size_t probe = 0; probe < count_probes(hierarchy, batch); ++probe) {
+    pull_tangent(hierarchy, batch, probe, push_tangent(hierarchy, batch, probe));
+  }
+
+  // Up, against the pass that made the gradient.
+  for (size_t l = 0; l <= top; ++l) {
+    const ConstView from_below = l == 0 ? landscape_.gradient() : layers_[l - 1].passed;
+    multiply(from_below, hierarchy.layers[l].weights, layers_[l].m);
+    add_weight_slope(l, from_below, landscape_.delta(l));
+    if (l < top) pull_slope(units(hierarchy, l), layers_[l].m, squares(l), layers_[l].passed);
+  }
+
+  // Down, against the pass that made the activities.
+  for (size_t l = top + 1; l-- > first_trained;) {
+    Layer& layer = layers_[l];
+    const auto unless_top = [&](const Matrix& matrix) {
+      return l == top ? landscape_.zeros(l) : matrix;
+    };
+    unit_slopes(units(hierarchy, l),
+                {landscape_.pull(l), squares(l), unless_top(layer.ds), unless_top(layer.passed),
+                 unless_top(landscape_[l].x), layer.m, layer.slopes.alpha[0], layer.slopes.beta[0],
+                 layer.q_sums[0]});
+    add_weight_slope(l, l == 0 ? batch.points : landscape_[l - 1].x, layer.m);
+    if (l > first_trained)
+      multiply(layer.m, transposed(hierarchy.layers[l].weights), layers_[l - 1].passed);
+    for (size_t c = 0; c < layer.m.cols(); ++c) {
+      layer.slopes.alpha[0][c] /= -float(rows_);
+      layer.slopes.beta[0][c] /= -float(rows_);
+      layer.q_sums[0][c] *= 2 / float(rows_);
+    }
+  }
+  const ConstView weights = hierarchy.layers[0].weights;
+  add_products(weights, repeated_row(layers_[0].q_sums[0], weights.rows, weights.cols),
+               layers_[0].slopes.weights);
+}
+
+double ScoreMatching::epsilon_slope(ConstView points) const {
+  std::vector<double> products(rows_);
+  add_row_products(landscape_.gradient(), points, 2, products);
+  return 2 * double(points.cols) - std::reduce(products.begin(), products.end()) / double(rows_);
+}
+
+ScoreMatching::Slopes ScoreMatching::fisher_diagonal(const Hierarchy& hierarchy, size_t layer,
+                                                     ConstView inputs) const {
+  const ConstView weights = hierarchy.layers[layer].weights;
+  Matrix weighted(rows_, weights.cols);
+  multiply_elements(landscape_[layer].x, landscape_.pull(layer), 1, weighted);
+  Slopes fisher{Matrix(weights.rows, weights.cols), mean_square_of_columns(weighted),
+                mean_square_of_columns(landscape_.delta(layer))};
+  multiply(transposed(squared(inputs)), squared(landscape_.delta(layer)), fisher.weights,
+           1 / float(rows_));
+  return fisher;
+}
+
+}  // namespace helmholtz

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <functional>
+
+#include "core/error.h"
+#include "core/figures.h"
+
+namespace helmholtz {
+
+// A measurement cut into blocks that depend on nothing but their number, so that it can be spread
+// over ranks, interrupted and resumed, always with the same result. It refers to the parameters and
+// examples that it was made from.
+struct Evaluation {
+  uint64_t blocks = 0;
+  size_t quantities = 0;
+  // The tally is worthless if `stop` returned true meanwhile.
+  std::function<Tally(uint64_t block, const StopRequest& stop)> measure;
+  std::function<Figures(const Tally& total)> conclude;
+};
+
+inline Figures evaluate_now(const Evaluation& evaluation) {
+  Tally total(evaluation.quantities);
+  for (uint64_t block = 0; block < evaluation.blocks; ++block) {
+    total.merge(evaluation.measure(block, never_stop).sums);
+  }
+  return evaluation.conclude(total);
+}
+
+// `samples` is the effort spent on the likelihood; 1 or less spends none.
+struct EvaluationRequest {
+  size_t rows = 0;  // the first so many of the examples
+  size_t samples = 1;
+  bool exact = false;
+  size_t annealing_steps = 0;
+};
+
+}  // namespace helmholtz

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <vector>
+
+#include "math/bit_product.h"
+#include "models/helmholtz/machine.h"
+
+namespace helmholtz {
+
+// The exact likelihood, by summing over every state of each hidden layer from the top down.
+class Enumeration {
+ public:
+  // Refuses a machine that is too wide.
+  explicit Enumeration(const Machine& machine);
+
+  // Whether it costs little beside an estimate.
+  static bool is_cheap(const Machine& machine);
+
+  // In nats.
+  double log_probability(ConstBits row);
+
+ private:
+  // For each state h of the layer above, log p(h, row) = constant[h] + row * table[:, h].
+  Matrix table_;
+  Matrix constants_;
+  Matrix joint_;
+  BitProduct product_;
+};
+
+}  // namespace helmholtz

@@ -1,0 +1,172 @@
+#include "models/helmholtz/free_energy.h"
+
+#include <memory>
+#include <numbers>
+#include <numeric>
+
+#include "math/log_sum.h"
+#include "models/helmholtz/bars_structure.h"
+#include "models/helmholtz/enumeration.h"
+#include "models/helmholtz/sweep.h"
+
+namespace helmholtz {
+namespace {
+
+constexpr double kBitsPerNat = std::numbers::log2e;
+
+// The columns of an example's measurements; the layers' shares come last.
+enum Quantity : size_t {
+  kFreeEnergy,
+  kEntropy,
+  kSleepObjective,
+  kLogLikelihood,
+  kEffectiveSamples,
+  kExactLogLikelihood,
+  kFirstShare
+};
+
+class Meter {
+ public:
+  Meter(Machine machine, const Examples& examples, const EvaluationRequest& request, uint64_t seed)
+      : machine_(std::move(machine)), examples_(examples), request_(request), seed_(seed) {
+    if (request.exact) enumeration_.emplace(machine_);
+  }
+
+  size_t quantities() const { return kFirstShare + machine_.depth() + 1; }
+  size_t block_rows() const { return std::max<size_t>(1, kSweepRows / request_.samples); }
+  uint64_t blocks() const { return divide_up(request_.rows, block_rows()); }
+
+  // Calls `take(row, quantities)` for each example of the block.
+  template <class Take>
+  void measure(uint64_t block, const StopRequest& stop, const Take& take) {
+    const size_t first = block * block_rows();
+    const ConstBits data =
+        examples_.bits.view().slice(first, std::min(block_rows(), request_.rows - first));
+    Stream stream(seed_, Purpose::evaluation, 0, block);
+    values_.assign(data.rows * quantities(), 0);
+    weights_.assign(data.rows, {});
+    for (size_t done = 0; done < request_.samples; done += kSweepRows) {
+      if (done > 0 && stop()) return;
+      add_samples(data, std::min(kSweepRows, request_.samples - done), stream);
+    }
+    const double sleep_objective = measure_sleep(divide_up(data.rows, 8), stream);
+    for (size_t r = 0; r < data.rows; ++r) {
+      const std::span<double> values = values_of(r);
+      values[kSleepObjective] = sleep_objective;
+      values[kLogLikelihood] = weights_[r].log() - std::log(request_.samples);
+      values[kEffectiveSamples] = weights_[r].effective_samples();
+      if (enumeration_)
+        values[kExactLogLikelihood] = enumeration_->log_probability(data.slice(r, 1));
+      take(first + r, values);
+    }
+  }
+
+  Figures conclude(const Tally& total) const {
+    Figures figures{{"free_energy", "bits", total.mean(kFreeEnergy)},
+                    {"free_energy_stderr", "bits", total.standard_error(kFreeEnergy)},
+                    {"energy", "bits", total.mean(kFreeEnergy) + total.mean(kEntropy)},
+                    {"entropy", "bits", total.mean(kEntropy)}};
+    for (size_t l = 0; l <= machine_.depth(); ++l) {
+      figures.push_back({fmt::format("layer{}_share", l), "bits", total.mean(kFirstShare + l)});
+    }
+    figures.push_back({"sleep_objective", "bits", total.mean(kSleepObjective)});
+    if (request_.samples > 1) {
+      figures.push_back({"log_likelihood", "nats", total.mean(kLogLikelihood)});
+      figures.push_back({"log_likelihood_stderr", "nats", total.standard_error(kLogLikelihood)});
+      figures.push_back({"effective_samples", "", total.mean(kEffectiveSamples)});
+    }
+    if (enumeration_) {
+      figures.push_back({"exact_log_likelihood", "nats", total.mean(kExactLogLikelihood)});
+    }
+    figures.push_back({"examples", "", total.count()});
+    return figures;
+  }
+
+ private:
+  std::span<double> values_of(size_t row) { return {&values_[row * quantities()], quantities()}; }
+
+  void add_samples(ConstBits data, size_t samples, Stream& stream) {
+    sweep_.wake(machine_, data, samples, stream);
+    const std::vector<double>& log_weights = sweep_.log_weights();
+    for (size_t r = 0; r < data.rows; ++r) {
+      // This example's part of its mean cost, in bits.
+      const auto cost = [&](const std::vector<double>& log_probs) {
+        const double* own = &log_probs[r * samples];
+        return -kBitsPerNat * std::reduce(own, own + samples) / double(request_.samples);
+      };
+      const std::span<double> values = values_of(r);
+      values[kFreeEnergy] += cost(log_weights);
+      for (size_t l = 0; l <= machine_.depth(); ++l) {
+        const double entropy = l == 0 ? 0 : cost(sweep_[l].recognition.log_probs);
+        values[kEntropy] += entropy;
+        values[kFirstShare + l] += cost(sweep_[l].generative.log_probs) - entropy;
+      }
+      for (size_t k = 0; k < samples; ++k) weights_[r].add(log_weights[r * samples + k]);
+    }
+  }
+
+  double measure_sleep(size_t fantasies, Stream& stream) {
+    dreams_.sleep(machine_, fantasies, stream);
+    double nats = 0;
+    for (size_t l = 1; l <= machine_.depth(); ++l) {
+      for (size_t r = 0; r < fantasies; ++r) {
+        nats += dreams_[l].generative.log_probs[r] - dreams_[l].recognition.log_probs[r];
+      }
+    }
+    return kBitsPerNat * nats / double(fantasies);
+  }
+
+  Machine machine_;
+  const Examples& examples_;
+  EvaluationRequest request_;
+  uint64_t seed_;
+  std::optional<Enumeration> enumeration_;
+  Sweep sweep_;
+  Sweep dreams_;
+  std::vector<double> values_;
+  std::vector<LogSum> weights_;
+};
+
+void discount_luck(double luck, std::span<double> values) {
+  values[kFreeEnergy] -= luck;
+  values[kFirstShare] -= luck;
+  values[kLogLikelihood] += luck / kBitsPerNat;
+  values[kExactLogLikelihood] += luck / kBitsPerNat;
+}
+
+}  // namespace
+
+Evaluation plan_machine_evaluation(const Machine& machine, const DataSettings& data,
+                                   const Examples& examples, const EvaluationRequest& request) {
+  const auto meter = std::make_shared<Meter>(machine, examples, request, data.seed);
+  const auto measure = [meter, &examples](uint64_t block, const StopRequest& stop) {
+    Tally tally(meter->quantities());
+    meter->measure(block, stop, [&](size_t row, std::span<double> values) {
+      if (!examples.luck.empty()) discount_luck(examples.luck[row], values);
+      tally.add_example(values);
+    });
+    return tally;
+  };
+  const auto conclude = [meter, machine, &data](const Tally& total) {
+    Figures figures = meter->conclude(total);
+    if (data.train == kBars) {
+      std::ranges::copy(bars_structure(machine, BarsGenerator(data.bars, data.seed).bars()),
+                        std::back_inserter(figures));
+    }
+    return figures;
+  };
+  return {meter->blocks(), meter->quantities(), measure, conclude};
+}
+
+std::vector<double> example_costs(const Machine& machine, const Examples& examples, size_t samples,
+                                  uint64_t seed) {
+  Meter meter(machine, examples, {.rows = examples.count(), .samples = samples}, seed);
+  std::vector<double> costs(examples.count());
+  for (uint64_t block = 0; block < meter.blocks(); ++block) {
+    meter.measure(block, never_stop,
+                  [&](size_t row, std::span<double> values) { costs[row] = values[kFreeEnergy]; });
+  }
+  return costs;
+}
+
+}  // namespace helmholtz

@@ -1,0 +1,80 @@
+#include "models/helmholtz/machine.h"
+
+#include <fmt/core.h>
+
+#include <cmath>
+
+#include "math/random.h"
+#include "models/optimizer.h"
+
+namespace helmholtz {
+namespace {
+
+// A State keeps arrays in the order of `machine_arrays`, so a bias lies right below its weights.
+template <class T>
+Connections<T> find_connections(const std::vector<Array>& arrays, T* values) {
+  Connections<T> result;
+  for (size_t a = 0; a < arrays.size(); ++a) {
+    const Array& first = arrays[a];
+    const size_t from = first.axes.size() == 2 ? arrays[a++].rows() : 0;
+    (first.name.starts_with("generative") ? result.generative : result.recognition)
+        .push_back({values + first.offset, from + 1, first.cols(), row_stride(first.cols())});
+  }
+  return result;
+}
+
+}  // namespace
+
+Machine machine_in(const State& state) {
+  return find_connections(state.arrays(), state.values().data());
+}
+
+Connections<float> connections_in(State& state) {
+  return find_connections(state.arrays(), state.values().data());
+}
+
+std::vector<Array> machine_arrays(size_t data_width, const std::vector<size_t>& hidden) {
+  const auto axis = [&](size_t layer) {
+    return Axis{fmt::format("units{}", layer), layer == 0 ? data_width : hidden[layer - 1]};
+  };
+  std::vector<Array> arrays;
+  const auto connect = [&](const char* direction, size_t from, size_t to) {
+    const std::string group = fmt::format("{}/layer{}/", direction, to);
+    if (from <= hidden.size()) arrays.push_back({group + "weights", {axis(from), axis(to)}});
+    arrays.push_back({group + "bias", {axis(to)}});
+  };
+  for (size_t layer = 0; layer <= hidden.size(); ++layer) connect("generative", layer + 1, layer);
+  for (size_t layer = 1; layer <= hidden.size(); ++layer) connect("recognition", layer - 1, layer);
+  return arrays;
+}
+
+State initial_machine(const ModelSettings& settings, const Dataset& data) {
+  const HelmholtzSettings& own = settings.helmholtz;
+  State state(machine_arrays(data.width, settings.hidden), moments_of(settings.optimizer.kind));
+  const Connections<float> net = connections_in(state);
+  Stream stream(settings.seed, Purpose::initial_weights, 0, 0);
+  const auto start = [&](View layer, double bias) {
+    const View weights = layer.slice(0, layer.rows - 1);
+    if (own.initial_weights > 0) {
+      stream.fill_normal(weights);
+      const auto scale = float(own.initial_weights / std::sqrt(weights.rows + weights.cols));
+      for (float& weight : weights.with_padding()) weight *= scale;
+    }
+    std::ranges::fill(layer.row(weights.rows), float(bias));
+  };
+  start(net.generative[0], 0);
+  for (size_t l = 0; l < net.depth(); ++l) {
+    start(net.generative[l + 1], own.hidden_bias[l]);
+    start(net.recognition[l], own.recognition_bias[l]);
+  }
+  if (own.data_bias == DataBias::mean) {
+    float* bias = net.generative[0][net.width(1)];
+    for (size_t c = 0; c < data.width; ++c) {
+      const double mean = std::clamp(data.means[c], 1e-3, 1 - 1e-3);
+      bias[c] = float(std::log(mean / (1 - mean)));
+    }
+  }
+  return state;
+}
+
+}  // namespace helmholtz

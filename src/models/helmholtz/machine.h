@@ -1,0 +1,33 @@
+// The Helmholtz machine's parameters. Layer 0 is the data, and layer `depth` the top.
+#pragma once
+
+#include <vector>
+
+#include "core/state.h"
+#include "data/dataset.h"
+#include "models/model_settings.h"
+
+namespace helmholtz {
+
+// Views into a State. Each matrix is [from + 1, to]: the weights, and below them the bias.
+template <class T>
+struct Connections {
+  std::vector<MatrixView<T>> generative;   // [l] leads into layer l; the top one is a bias alone
+  std::vector<MatrixView<T>> recognition;  // [l] leads out of layer l
+
+  size_t depth() const { return recognition.size(); }
+  size_t width(size_t layer) const { return generative[layer].cols; }
+};
+
+using Machine = Connections<const float>;
+
+Machine machine_in(const State& state);
+Connections<float> connections_in(State& state);
+
+inline ConstView weights_of(ConstView layer) { return layer.slice(0, layer.rows - 1); }
+inline const float* bias_of(ConstView layer) { return layer[layer.rows - 1]; }
+
+std::vector<Array> machine_arrays(size_t data_width, const std::vector<size_t>& hidden);
+State initial_machine(const ModelSettings& settings, const Dataset& data);
+
+}  // namespace helmholtz
