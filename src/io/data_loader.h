@@ -1,0 +1,51 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <string>
+
+#include "data/dataset.h"
+#include "settings/settings.h"
+
+namespace helmholtz {
+
+// From settings to data that a model can use. It reads each file once, however many runs use it.
+class DataLoader {
+ public:
+  // Valid until the next call.
+  const Dataset& dataset(const Settings& settings, ShardRange range);
+
+  // Further data for a trained model, read and binarized as its own was, but not whitened.
+  Examples examples(const Settings& trained, size_t width, const std::string& source);
+
+  // Leaves only the latest dataset, and so only this rank's rows, in memory.
+  void forget_files() { files_.clear(); }
+
+ private:
+  enum class Split : uint32_t { train, valid, test };
+  struct Source {
+    Examples rows;
+    Examples held_out;  // of photographs
+    std::string fingerprint;
+  };
+
+  const Source& read(const Settings& settings, const std::string& source, Split split,
+                     size_t width);
+  Examples measured_examples(const Settings& settings, const std::string& source, Split split,
+                             size_t width);
+  void load_training_rows(Settings& settings, Dataset& data);
+
+  std::map<std::string, Source> files_;
+  std::string latest_key_;
+  Dataset latest_;
+};
+
+// With everything that was left to the data filled in.
+Settings settle(Settings settings, const Dataset& data);
+
+std::string fingerprint_of(const Examples& examples);
+
+// "--valid holds other data than before", for each split that differs.
+std::vector<std::string> data_differences(const std::string& before, const std::string& after);
+
+}  // namespace helmholtz

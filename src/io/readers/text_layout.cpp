@@ -1,0 +1,204 @@
+#include "io/readers/text_layout.h"
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "core/error.h"
+#include "core/text.h"
+
+namespace helmholtz {
+namespace {
+
+using Cells = std::vector<std::string_view>;
+
+struct Sample {
+  char separator;
+  std::vector<Cells> rows;
+
+  bool is_number(std::string_view cell) const { return value(cell).has_value(); }
+  std::optional<double> value(std::string_view cell) const {
+    const auto plain = cell_value(cell, false);
+    return plain ? plain : cell_value(cell, true);
+  }
+};
+
+// The separator is the one that cuts out the most numbers. "0,5;1,5" gives two either way, and then
+// the one that leaves less that is no number wins.
+Sample cut_best(const std::vector<std::string>& lines) {
+  Sample best{};
+  std::pair<ptrdiff_t, ptrdiff_t> best_score{-1, 0};
+  for (const char separator : {'\t', ';', ',', '|', ' '}) {
+    Sample sample{separator, std::vector<Cells>(lines.size())};
+    std::pair<ptrdiff_t, ptrdiff_t> score;
+    for (size_t r = 0; r < lines.size(); ++r) {
+      split_cells(lines[r], separator, sample.rows[r]);
+      for (const std::string_view cell : sample.rows[r]) {
+        ++(sample.is_number(cell) ? score.first : score.second);
+      }
+    }
+    score.second = -score.second;
+    if (score > best_score) {
+      best_score = score;
+      best = std::move(sample);
+    }
+  }
+  return best;
+}
+
+// Of the rows that hold numbers, and the earliest of widths that are equally common.
+size_t commonest_width(const Sample& sample) {
+  std::map<size_t, size_t> counts;
+  size_t commonest = 0;
+  for (const Cells& row : sample.rows) {
+    if (std::ranges::none_of(row, [&](auto cell) { return sample.is_number(cell); })) continue;
+    const size_t count = ++counts[row.size()];
+    if (commonest == 0 || count > counts[commonest]) commonest = row.size();
+  }
+  if (commonest == 0) refuse("its first {} hold no number", counted(sample.rows.size(), "line"));
+  return commonest;
+}
+
+// 0, 1, 2 or 1, 2, 3 and so on.
+bool counts_up(const std::vector<double>& values) {
+  for (size_t i = 0; i < values.size(); ++i) {
+    if (values[i] != values[0] + double(i)) return false;
+  }
+  return !values.empty() && (values[0] == 0 || values[0] == 1);
+}
+
+// A row with a missing value is data, to be refused, and never a title to be passed over.
+bool is_data(const Sample& sample, size_t row, bool may_be_numbered_header) {
+  const Cells& cells = sample.rows[row];
+  const Cells& typical = sample.rows.back();
+  std::vector<double> numbers;
+  size_t words = 0;
+  size_t missing = 0;
+  for (size_t c = 0; c < cells.size(); ++c) {
+    const bool label =
+        c < typical.size() && !sample.is_number(typical[c]) && !is_missing(typical[c]);
+    if (const auto value = sample.value(cells[c])) {
+      numbers.push_back(*value);
+    } else if (is_missing(cells[c])) {
+      missing += cells[c].empty() ? 0 : 1;
+    } else if (!label) {
+      ++words;
+    }
+  }
+  const bool whole =
+      std::ranges::none_of(cells, [](auto cell) { return cell.find('.') != cell.npos; });
+  const bool numbered =
+      whole && counts_up(numbers) && (numbers.size() > 2 || (row == 0 && cells[0].empty()));
+  if (numbered && may_be_numbered_header) return false;
+  return numbers.size() + missing > words;
+}
+
+bool column_is_empty(const Sample& sample, size_t first_row, size_t column) {
+  return std::all_of(sample.rows.begin() + ptrdiff_t(first_row), sample.rows.end(),
+                     [&](const Cells& row) { return column >= row.size() || row[column].empty(); });
+}
+
+// pandas leaves the index unnamed. Without that sign, only a long count gives an index away.
+bool is_index(const Sample& sample, const TextLayout& layout) {
+  static const std::set<std::string> kNames{"", "unnamed: 0"};
+  if (layout.columns < 2) return false;
+  if (!layout.names.empty() && kNames.contains(lower_case(layout.names[0]))) return true;
+  std::vector<double> values;
+  for (size_t r = layout.first_row; r < sample.rows.size(); ++r) {
+    const Cells& row = sample.rows[r];
+    values.push_back(layout.first_column < row.size()
+                         ? sample.value(row[layout.first_column]).value_or(-1)
+                         : -1);
+  }
+  return values.size() >= 10 && counts_up(values);
+}
+
+}  // namespace
+
+void split_cells(std::string_view line, char separator, Cells& cells) {
+  cells.clear();
+  if (separator == ' ') line = trim(line);
+  const auto separates = [&](char c) { return c == separator || (separator == ' ' && c == '\t'); };
+  for (size_t start = 0, end = 0; end <= line.size(); start = ++end) {
+    for (bool quoted = false; end < line.size() && (quoted || !separates(line[end])); ++end) {
+      quoted ^= line[end] == '"';
+    }
+    if (separator == ' ' && end == start) continue;
+    cells.push_back(trim(unquote(trim(line.substr(start, end - start)))));
+  }
+}
+
+std::optional<double> cell_value(std::string_view cell, bool decimal_comma) {
+  if (decimal_comma) {
+    if (cell.find('.') != std::string_view::npos) return std::nullopt;
+    return cell_value(replace_all(std::string(cell), ",", "."), false);
+  }
+  if (const auto number = to_number(cell)) return number;
+  if (constexpr std::string_view kMinus = "\u2212"; cell.starts_with(kMinus)) {
+    return to_number("-" + std::string(cell.substr(kMinus.size())));
+  }
+  const std::string word = lower_case(cell);
+  if (word != "true" && word != "false") return std::nullopt;
+  return word == "true" ? 1 : 0;
+}
+
+bool is_missing(std::string_view cell) {
+  static const std::set<std::string> kWords{"",     "na",   "n/a",  "#n/a", "<na>", "nan",
+                                            "-nan", "null", "none", "?",    "inf",  "-inf"};
+  return kWords.contains(lower_case(cell));
+}
+
+bool is_blank(std::string_view line) {
+  const size_t first = line.find_first_not_of(" \t,;|\"\x1A");
+  return first == std::string_view::npos ||
+         (line[first] == '#' && !line.substr(first).starts_with("#N/A"));
+}
+
+TextLayout infer_layout(const std::vector<std::string>& lines) {
+  const Sample sample = cut_best(lines);
+  TextLayout layout{.separator = sample.separator, .columns = commonest_width(sample)};
+  bool header_seen = false;
+  while (layout.first_row + 1 < lines.size() && !is_data(sample, layout.first_row, !header_seen)) {
+    const Cells& cells = sample.rows[layout.first_row++];
+    header_seen = cells.size() == layout.columns && std::ranges::count(cells, "") <= 1;
+  }
+  if (layout.first_row > 0) {
+    const Cells& header = sample.rows[layout.first_row - 1];
+    const bool unnamed_index = header.size() + 1 == layout.columns && header.size() > 1 &&
+                               lines[layout.first_row].starts_with('"');  // as R writes it
+    if (unnamed_index) layout.names.emplace_back();
+    if (unnamed_index || header.size() == layout.columns) {
+      layout.names.insert(layout.names.end(), header.begin(), header.end());
+    }
+  }
+  // A title in a spreadsheet's first cell is padded to the table's width, and names nothing.
+  if (std::ranges::count(layout.names, "") * 2 > ptrdiff_t(layout.columns)) layout.names.clear();
+
+  const auto unused = [&](size_t column) {
+    return layout.columns > 1 &&
+           column_is_empty(sample, layout.first_row, layout.first_column + column) &&
+           (layout.names.empty() || layout.names[column].empty());
+  };
+  const auto skip_first_column = [&] {
+    ++layout.first_column;
+    --layout.columns;
+    if (!layout.names.empty()) layout.names.erase(layout.names.begin());
+  };
+  while (unused(layout.columns - 1)) --layout.columns;
+  while (unused(0)) skip_first_column();
+  if (is_index(sample, layout)) skip_first_column();
+  if (!layout.names.empty()) layout.names.resize(layout.columns);
+  // A header of numbers would clash with the numbers that --drop-columns counts by.
+  for (std::string& name : layout.names) {
+    if (sample.is_number(name)) name.clear();
+  }
+
+  for (size_t r = layout.first_row; r < sample.rows.size(); ++r) {
+    layout.decimal_comma |= std::ranges::any_of(sample.rows[r], [](std::string_view cell) {
+      return !cell_value(cell, false) && cell_value(cell, true);
+    });
+  }
+  return layout;
+}
+
+}  // namespace helmholtz

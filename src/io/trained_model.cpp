@@ -1,0 +1,36 @@
+#include "io/trained_model.h"
+
+#include "io/survey.h"
+#include "models/energy/hierarchy.h"
+#include "settings/experiment.h"
+
+namespace helmholtz {
+
+TrainedModel open_trained(const fs::path& run, Parameters which) {
+  const fs::path path = find_run_file(run);
+  const RunFile file(path);
+  TrainedModel model{path, file.identity(), file.header().step, file.parameters(which)};
+  if (!model.parameters.finite())
+    refuse("{} has diverged: its parameters are not finite", path.string());
+  return model;
+}
+
+Examples examples_for(const TrainedModel& model, DataLoader& loader, const std::string& source) {
+  Examples examples =
+      loader.examples(model.settings(), model.identity.width, anchor_source(source, "."));
+  if (model.is_energy()) {
+    examples.values =
+        whiten(whitening_in(model.parameters, model.settings().data), examples.values);
+  }
+  return examples;
+}
+
+const Dataset& own_dataset(const TrainedModel& model, DataLoader& loader) {
+  const Dataset& data = loader.dataset(model.settings(), {});
+  const std::vector<std::string> changes =
+      data_differences(model.identity.fingerprint, data.fingerprint);
+  if (!changes.empty()) refuse("since {} was trained, {}", model.file.string(), changes[0]);
+  return data;
+}
+
+}  // namespace helmholtz

@@ -1,0 +1,59 @@
+// Each option is declared once. Its row serves the command line, experiment files, --help, sweeps,
+// provenance and the check on resuming.
+#pragma once
+
+#include <functional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "settings/settings.h"
+
+namespace helmholtz {
+
+enum class Role {
+  result,       // defines the result
+  location,     // says where data lies; what is in it defines the result
+  extendable,   // may grow
+  operational,  // may change freely
+};
+
+struct Value {
+  std::string syntax;
+  std::function<void(Settings&, std::string_view)> read;
+  std::function<std::string(const Settings&)> write;
+  // For a list: drops the values that no layer takes, and says whether there were any.
+  std::function<bool(Settings&)> fit_to_layers = {};
+};
+
+// Both of these see the options above their own.
+struct Default {
+  Default(const char* value) : words(value) {}
+  Default(const char* words, std::function<std::string(const Settings&)> choose)
+      : words(words), choose(std::move(choose)) {}
+
+  std::string words;
+  std::function<std::string(const Settings&)> choose;
+};
+struct Condition {
+  std::string words;
+  std::function<bool(const Settings&)> holds;
+};
+
+struct Option {
+  std::string name;
+  Value value;
+  Default fallback;
+  std::string help;
+  Condition condition = {};
+  Role role = Role::result;
+  std::string section = {};
+};
+
+const std::vector<Option>& all_options();
+std::vector<std::string> option_names();
+
+// Refuses an unknown name, suggesting the nearest.
+const Option& find_option(std::string_view name);
+
+}  // namespace helmholtz

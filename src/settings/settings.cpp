@@ -1,0 +1,78 @@
+#include "settings/settings.h"
+
+#include "core/error.h"
+#include "core/text.h"
+#include "settings/options.h"
+
+namespace helmholtz {
+namespace {
+
+bool applies(const Option& option, const Settings& settings) {
+  return !option.condition.holds || option.condition.holds(settings);
+}
+
+// An option that does not apply may still repeat the value that holds anyway.
+bool changes_anything(const Option& option, const Settings& settings, const std::string& text) {
+  Settings changed = settings;
+  option.value.read(changed, text);
+  return option.value.write(changed) != option.value.write(settings);
+}
+
+void assign(const Option& option, const std::string& text, Resolution& result) {
+  Settings& settings = result.settings;
+  if (!applies(option, settings)) {
+    if (changes_anything(option, settings, text)) {
+      result.idle[option.name] = fmt::format("it applies only {}", option.condition.words);
+    }
+    return;
+  }
+  option.value.read(settings, text);
+  if (option.value.fit_to_layers && option.value.fit_to_layers(settings)) {
+    result.idle[option.name] = "it has more values than the model has layers";
+  }
+}
+
+}  // namespace
+
+Resolution resolve(const Assignments& given) {
+  for (const auto& [name, text] : given) find_option(name);
+  Resolution result;
+  for (const Option& option : all_options()) {
+    if (const auto found = given.find(option.name); found != given.end()) {
+      in_context("--" + option.name, [&] { assign(option, found->second, result); });
+    } else if (applies(option, result.settings)) {
+      const Default& fallback = option.fallback;
+      option.value.read(result.settings,
+                        fallback.choose ? fallback.choose(result.settings) : fallback.words);
+      if (option.value.fit_to_layers) option.value.fit_to_layers(result.settings);
+    }
+  }
+  return result;
+}
+
+Assignments describe(const Settings& settings) {
+  Assignments values;
+  for (const Option& option : all_options()) {
+    if (applies(option, settings)) values[option.name] = option.value.write(settings);
+  }
+  return values;
+}
+
+std::vector<std::string> differences(const Settings& before, const Settings& after) {
+  std::vector<std::string> found;
+  for (const Option& option : all_options()) {
+    if (option.role != Role::result || !applies(option, before) || !applies(option, after))
+      continue;
+    const std::string was = option.value.write(before);
+    const std::string is = option.value.write(after);
+    if (was != is) found.push_back(fmt::format("--{} was {} and is now {}", option.name, was, is));
+  }
+  return found;
+}
+
+bool can_be_extended(const ModelSettings& settings) {
+  const bool staged = settings.energy.training != Training::joint && settings.hidden.size() > 1;
+  return settings.optimizer.decay == Decay::none && !staged;
+}
+
+}  // namespace helmholtz

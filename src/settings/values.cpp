@@ -1,0 +1,114 @@
+#include "settings/values.h"
+
+#include <cmath>
+
+#include "core/limits.h"
+
+namespace helmholtz {
+namespace {
+
+template <class T>
+T within(T value, T least, T most) {
+  if (value < least) refuse("{} is under the least allowed, {}", value, least);
+  if (value > most) refuse("{} is over the limit of {}", value, most);
+  return value;
+}
+
+}  // namespace
+
+Codec<uint64_t> count(uint64_t least, uint64_t most) {
+  return {"N", [=](std::string_view text) { return within(parse_count(text), least, most); },
+          [](const uint64_t& value) { return std::to_string(value); }};
+}
+
+Codec<double> number(double least, double most) {
+  return {"X", [=](std::string_view text) { return within(parse_number(text), least, most); },
+          [](const double& value) { return fmt::format("{}", value); }};
+}
+
+Codec<double> duration() {
+  return {"TIME", parse_seconds, [](const double& seconds) {
+            return seconds == std::floor(seconds) ? fmt::format("{:.0f}s", seconds)
+                                                  : fmt::format("{:.3f}ms", 1000 * seconds);
+          }};
+}
+
+Codec<bool> yes_or_no() {
+  return {"yes|no",
+          [](std::string_view text) {
+            const std::string word = lower_case(text);
+            if (word == "yes" || word == "true" || word == "on" || word == "1") return true;
+            if (word == "no" || word == "false" || word == "off" || word == "0") return false;
+            refuse("'{}' is neither yes nor no", excerpt(text));
+          },
+          [](const bool& value) { return std::string(value ? "yes" : "no"); }};
+}
+
+Codec<std::string> plain_text(const char* syntax) {
+  return {syntax,
+          [](std::string_view text) {
+            if (text.find_first_of("\r\n") != std::string_view::npos) {
+              refuse("'{}' has a line break in it", excerpt(text));
+            }
+            return std::string(text);
+          },
+          [](const std::string& text) { return text; }};
+}
+
+Codec<std::vector<size_t>> widths() {
+  return {
+      "N-N...",
+      [](std::string_view text) {
+        std::vector<size_t> sizes;
+        for (const std::string& part : split(text, "-")) {
+          if (!to_number(part)) refuse("'{}' is not a list of widths such as 36-4", excerpt(text));
+          sizes.push_back(count(1, kMaxWidth).read(part));
+        }
+        if (sizes.size() > kMaxLayers) refuse("more than the limit of {} layers", kMaxLayers);
+        return sizes;
+      },
+      [](const std::vector<size_t>& sizes) { return fmt::format("{}", fmt::join(sizes, "-")); }};
+}
+
+Codec<ImageShape> image_shape() {
+  return {
+      "HxW",
+      [](std::string_view text) {
+        const std::vector<std::string> sides = split(lower_case(text), "x");
+        if (sides.size() != 2) refuse("'{}' is not a shape such as 28x28", excerpt(text));
+        return ImageShape{count(1, kMaxWidth).read(sides[0]), count(1, kMaxWidth).read(sides[1])};
+      },
+      [](const ImageShape& shape) { return fmt::format("{}x{}", shape.height, shape.width); }};
+}
+
+Codec<Schedule> schedule() { return {"R[/...]", parse_schedule, format_schedule}; }
+
+Codec<Constraint> constraint() {
+  const auto kinds = choice<Constraint::Kind>({"none", "norm", "sum", "orthogonal"});
+  return {"KIND:X",
+          [kinds](std::string_view text) {
+            const std::vector<std::string> parts = split(text, ":");
+            const Constraint::Kind kind = kinds.read(parts[0]);
+            const bool bounded = kind != Constraint::Kind::none;
+            if (parts.size() != (bounded ? 2 : 1)) {
+              refuse("'{}' is not a constraint such as norm:2 or none", excerpt(text));
+            }
+            return Constraint{kind, bounded ? number(1e-6, 1e6).read(parts[1]) : 0};
+          },
+          [kinds](const Constraint& value) {
+            return kinds.write(value.kind) +
+                   (value.bound > 0 ? fmt::format(":{}", value.bound) : "");
+          }};
+}
+
+bool cut_to(size_t layers, Schedule& schedule) {
+  bool cut = false;
+  for (Schedule::Phase& phase : schedule.phases) {
+    cut |= cut_to(layers, phase.rates);
+    std::vector<double>& rates = phase.rates.values;
+    while (rates.size() > 1 && rates.back() == rates[rates.size() - 2]) rates.pop_back();
+  }
+  return cut;
+}
+
+}  // namespace helmholtz

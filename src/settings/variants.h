@@ -1,0 +1,31 @@
+// From an experiment and a command line to the variants of a study. This is pure: no file is read.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "settings/experiment.h"
+
+namespace helmholtz {
+
+struct Variant {
+  Assignments swept;
+  Settings settings;
+};
+
+// The command line's values and sweeps replace the file's. An option that can have no effect is
+// refused, unless it is the file's and the command line took its effect away.
+Experiment combine(const Experiment& file, const Experiment& command_line);
+
+// Every combination of the swept values. Refuses two that come to the same settings.
+std::vector<Variant> expand(const Experiment& experiment);
+
+Settings settings_with(const Experiment& experiment, const Assignments& swept);
+
+// The same experiment with every default that all its variants share written out.
+Experiment freeze(const Experiment& experiment);
+
+// "batch=5 rate=0.01", or "default" if nothing is swept.
+std::string label_of(const Assignments& swept);
+
+}  // namespace helmholtz
