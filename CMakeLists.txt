@@ -1,0 +1,103 @@
+cmake_minimum_required(VERSION 3.20)
+project(helmholtz VERSION 0.1.0 LANGUAGES C CXX
+  DESCRIPTION "Cluster experiment runner for Helmholtz machines and Cooperative Energy Hierarchies")
+
+option(HELMHOLTZ_TESTS "Build the tests" OFF)
+option(HELMHOLTZ_WERROR "Treat warnings as errors" OFF)
+option(HELMHOLTZ_SANITIZE "Build with the address and undefined-behaviour sanitizers" OFF)
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+# An installed copy keeps finding the libraries of the modules that it was built with.
+set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
+
+set(MPI_CXX_SKIP_MPICXX ON)
+find_package(MPI REQUIRED COMPONENTS CXX)
+find_package(HDF5 1.10.7 REQUIRED COMPONENTS C HL)
+find_package(Boost 1.74 CONFIG REQUIRED COMPONENTS program_options)
+find_package(fmt REQUIRED)
+find_package(nlohmann_json REQUIRED)
+find_package(Threads REQUIRED)
+find_package(ZLIB REQUIRED)
+find_package(PNG REQUIRED)
+find_package(JPEG REQUIRED)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(OpenBLAS REQUIRED IMPORTED_TARGET openblas)
+pkg_check_modules(Highway REQUIRED IMPORTED_TARGET libhwy>=1.0.3)
+pkg_check_modules(Zip REQUIRED IMPORTED_TARGET libzip)
+
+add_compile_options(-Wall -Wextra -Wpedantic -Wshadow=local -Wno-missing-field-initializers
+  $<$<BOOL:${HELMHOLTZ_WERROR}>:-Werror>)
+# GCC 12 sees overlapping copies inside std::string where there are none.
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
+  add_compile_options(-Wno-restrict)
+endif()
+if(HELMHOLTZ_SANITIZE)
+  add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS)
+  add_link_options(-fsanitize=address,undefined)
+endif()
+
+# One library a folder. Each may include only the folders that it links.
+function(add_folder name folder)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cpp)
+  add_library(${name} STATIC ${sources})
+  target_link_libraries(${name} ${ARGN})
+endfunction()
+
+add_folder(core src/core PUBLIC fmt::fmt)
+target_include_directories(core PUBLIC src ${PROJECT_SOURCE_DIR})
+add_folder(math src/math PUBLIC core PRIVATE PkgConfig::OpenBLAS PkgConfig::Highway)
+# The kernels keep vectors in arrays, which scalable vector types do not allow. Other targets are
+# left out because they would add to the build and nothing to the speed.
+target_compile_definitions(math PRIVATE
+  "HWY_DISABLED_TARGETS=(~(HWY_AVX3|HWY_AVX2|HWY_NEON|HWY_BASELINE_TARGETS|HWY_EMU128|HWY_SCALAR))")
+add_folder(data src/data PUBLIC math)
+add_folder(models src/models PUBLIC data)
+add_folder(settings src/settings PUBLIC models)
+add_folder(io src/io PUBLIC settings Threads::Threads PRIVATE hdf5::hdf5_hl hdf5::hdf5 ZLIB::ZLIB
+  PNG::PNG JPEG::JPEG PkgConfig::Zip nlohmann_json::nlohmann_json)
+add_folder(cluster src/cluster PUBLIC math PRIVATE MPI::MPI_CXX)
+add_folder(run src/run PUBLIC io cluster)
+target_compile_definitions(run PUBLIC HELMHOLTZ_VERSION="${PROJECT_VERSION}")
+add_folder(analysis analysis PUBLIC io PRIVATE Boost::headers)
+
+file(GLOB experiments CONFIGURE_DEPENDS jobs/*.ini)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${experiments})
+foreach(experiment ${experiments})
+  get_filename_component(name ${experiment} NAME_WE)
+  file(READ ${experiment} text)
+  string(APPEND SHIPPED_EXPERIMENTS "{\"${name}\", R\"ini(${text})ini\"},\n")
+endforeach()
+configure_file(drivers/shipped.cpp.in shipped.cpp @ONLY)
+
+file(GLOB drivers CONFIGURE_DEPENDS drivers/*.cpp)
+add_executable(helmholtz ${drivers} ${PROJECT_BINARY_DIR}/shipped.cpp)
+target_link_libraries(helmholtz PRIVATE run analysis Boost::program_options)
+
+include(GNUInstallDirs)
+install(TARGETS helmholtz)
+install(DIRECTORY jobs/ DESTINATION ${CMAKE_INSTALL_DATADIR}/helmholtz
+  FILES_MATCHING PATTERN *.ini PATTERN *.sbatch)
+install(DIRECTORY docs DESTINATION ${CMAKE_INSTALL_DOCDIR})
+install(FILES README.md DESTINATION ${CMAKE_INSTALL_DOCDIR})
+
+set(CPACK_GENERATOR DEB)
+set(CPACK_PACKAGE_CONTACT "The helmholtz maintainers")
+set(CPACK_STRIP_FILES ON)
+set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+set(CPACK_DEBIAN_PACKAGE_SECTION science)
+set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+set(CPACK_DEBIAN_PACKAGE_DEPENDS openmpi-bin)
+set(CPACK_DEBIAN_PACKAGE_SUGGESTS slurm-client)
+include(CPack)
+
+if(HELMHOLTZ_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

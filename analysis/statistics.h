@@ -1,0 +1,35 @@
+// Statistics over seeds. Intervals are at 95%, and are not numbers where there is only one value.
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "core/figures.h"
+
+namespace helmholtz {
+
+struct Estimate {
+  double value = kNotANumber;
+  double low = kNotANumber;
+  double high = kNotANumber;
+};
+
+struct Description {
+  Estimate mean;
+  Estimate median;
+  Estimate interquartile_mean;
+  double deviation = kNotANumber;
+  double least = kNotANumber;
+  double most = kNotANumber;
+};
+
+// By linear interpolation between order statistics.
+double quantile(std::span<const double> sorted, double probability);
+
+// The intervals come from a seeded bootstrap.
+Description describe_sample(std::vector<double> values);
+
+// With Wilson's interval. A tie may count as half a success.
+Estimate proportion(double successes, size_t trials);
+
+}  // namespace helmholtz

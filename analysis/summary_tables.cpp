@@ -1,0 +1,159 @@
+#include "analysis/summary_tables.h"
+
+#include <cmath>
+
+#include "core/text.h"
+
+namespace helmholtz {
+namespace {
+
+void add_estimate(Cells& cells, const std::string& name, const Estimate& estimate) {
+  cells.insert(
+      cells.end(),
+      {{name, estimate.value}, {name + "_low", estimate.low}, {name + "_high", estimate.high}});
+}
+
+Cells comparison_cells(const Summary& summary, const Comparison& comparison) {
+  Cells cells{{"variant", summary.variants[comparison.variant].label},
+              {"baseline", summary.variants[comparison.baseline].label},
+              {"pairs", comparison.pairs}};
+  add_estimate(cells, "difference", comparison.difference);
+  add_estimate(cells, "probability_of_improvement", comparison.improvement);
+  return cells;
+}
+
+Cells variant_cells(const Summary& summary, const VariantSummary& row) {
+  const Metric& metric = summary.metric;
+  Cells cells{{"variant", row.label},          {"metric", metric.figure.key()},
+              {"split", metric.source},        {"seeds", row.seeds},
+              {"finished", row.measured},      {"diverged", row.diverged},
+              {"unfinished", row.unfinished()}};
+  add_estimate(cells, "mean", row.values.mean);
+  add_estimate(cells, "median", row.values.median);
+  add_estimate(cells, "interquartile_mean", row.values.interquartile_mean);
+  cells.insert(cells.end(), {{"standard_deviation", row.values.deviation},
+                             {"min", row.values.least},
+                             {"max", row.values.most},
+                             {"optimum", row.optimum}});
+  if (summary.success.empty()) return cells;
+  cells.emplace_back("successes", row.successes);
+  add_estimate(cells, "success_rate", proportion(double(row.successes), row.judged));
+  cells.insert(cells.end(),
+               {{"reached_target", row.reached}, {"median_steps_to_target", row.median_steps}});
+  return cells;
+}
+
+Cell unless_zero(size_t count) { return count == 0 ? Cell() : Cell(count); }
+
+}  // namespace
+
+std::string in_words(const Metric& metric) {
+  const Figure& figure = metric.figure;
+  const std::string name =
+      replace_all(replace_all(figure.name, "_", " "), "log likelihood", "log-likelihood");
+  return fmt::format("{}{}, on {}", name, figure.unit.empty() ? "" : " in " + figure.unit,
+                     metric.split);
+}
+
+std::string in_words(const Estimate& estimate) {
+  if (std::isnan(estimate.low)) return readable(estimate.value);
+  return fmt::format("{} [{}, {}]", readable(estimate.value), readable(estimate.low),
+                     readable(estimate.high));
+}
+
+std::vector<TitledTable> readable_tables(const Summary& summary) {
+  TitledTable centre{fmt::format("Over seeds: {}, with 95% intervals", in_words(summary.metric)),
+                     {}};
+  TitledTable spread{"Spread", {}};
+  TitledTable success{"Success: " + summary.success, {}};
+  TitledTable compared{"Variants compared, paired by seed", {}};
+  for (const VariantSummary& row : summary.variants) {
+    const Description& values = row.values;
+    centre.table.add_row({{"variant", row.label},
+                          {"finished", fmt::format("{} of {}", row.measured, row.seeds)},
+                          {"diverged", unless_zero(row.diverged)},
+                          {"unfinished", unless_zero(row.unfinished())},
+                          {"median", in_words(values.median)},
+                          {"mean", in_words(values.mean)},
+                          {"optimum", row.optimum}});
+    if (row.measured > 1) {
+      spread.table.add_row({{"variant", row.label},
+                            {"interquartile mean", in_words(values.interquartile_mean)},
+                            {"standard deviation", values.deviation},
+                            {"min", values.least},
+                            {"max", values.most}});
+    }
+    if (row.judged > 0) {
+      success.table.add_row({{"variant", row.label},
+                             {"seeds", fmt::format("{} of {}", row.successes, row.judged)},
+                             {"rate", in_words(proportion(double(row.successes), row.judged))},
+                             {"median steps to get there", row.median_steps}});
+    }
+  }
+  for (const Comparison& pair : summary.comparisons) {
+    compared.table.add_row({{"variant", summary.variants[pair.variant].label},
+                            {"against", summary.variants[pair.baseline].label},
+                            {"pairs", pair.pairs},
+                            {"mean difference", in_words(pair.difference)},
+                            {"probability of improvement", in_words(pair.improvement)}});
+  }
+  std::vector<TitledTable> tables{centre, spread, success, compared};
+  std::erase_if(tables, [](const TitledTable& titled) { return titled.table.rows.empty(); });
+  return tables;
+}
+
+std::string format_summary(const Summary& summary, Format format) {
+  if (format == Format::table) {
+    std::string text;
+    for (const auto& [title, table] : readable_tables(summary)) {
+      text += fmt::format("{}{}\n{}", text.empty() ? "" : "\n", title, format_table(table, format));
+    }
+    return text;
+  }
+  Table variants;
+  for (size_t v = 0; v < summary.variants.size(); ++v) {
+    Cells cells = variant_cells(summary, summary.variants[v]);
+    // A CSV file is one table, so it carries only each variant's comparison with the first.
+    if (format == Format::csv && v > 0)
+      std::ranges::copy(comparison_cells(summary, summary.comparisons[v - 1]),
+                        std::back_inserter(cells));
+    variants.add_row(cells);
+  }
+  if (format == Format::csv) return format_table(variants, format);
+  Table comparisons;
+  for (const Comparison& pair : summary.comparisons)
+    comparisons.add_row(comparison_cells(summary, pair));
+  Table record;
+  record.add_row({{"metric", summary.metric.figure.key()},
+                  {"unit", summary.metric.figure.unit},
+                  {"split", summary.metric.source},
+                  {"better", summary.metric.higher_is_better() ? "higher" : "lower"},
+                  {"success", summary.success}});
+  return format_json(record, {{"variants", variants}, {"comparisons", comparisons}});
+}
+
+Table status_table(const Survey& survey, Format format) {
+  Table table;
+  for (const RunRecord& run : survey.runs) {
+    const Progress& progress = run.progress;
+    const double left = progress.seconds_left();
+    const Figure latest = progress.latest.value_or(Figure{"", "", kNotANumber});
+    const bool for_people = format == Format::table;
+    const Assignments& swept = survey.study.variants[run.variant].swept;
+    table.add_row({{"variant", for_people && swept.empty() ? "" : label_of(swept)},
+                   {"seed", survey.study.seeds.empty() ? Cell() : Cell(run.seed)},
+                   {"state", std::string(name_of(run.state))},
+                   {"step", progress.done},
+                   {"steps", progress.total},
+                   {"figure", latest.key()},
+                   {"value", latest.value},
+                   for_people
+                       ? Cells::value_type("left", std::isnan(left) ? "" : format_duration(left))
+                       : Cells::value_type("seconds_left", left),
+                   {"remark", run.remark},
+                   {"folder", for_people ? "" : run.file.parent_path().string()}});
+  }
+  return table;
+}
+
+}  // namespace helmholtz

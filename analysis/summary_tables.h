@@ -1,0 +1,27 @@
+#pragma once
+
+#include "analysis/summary.h"
+#include "io/table.h"
+
+namespace helmholtz {
+
+struct TitledTable {
+  std::string title;
+  Table table;
+};
+
+// "free energy in bits, on the test split"
+std::string in_words(const Metric& metric);
+
+// "171.1 [171.0, 171.2]"
+std::string in_words(const Estimate& estimate);
+
+// For people: a few narrow tables.
+std::vector<TitledTable> readable_tables(const Summary& summary);
+
+std::string format_summary(const Summary& summary, Format format);
+
+// One row for each run.
+Table status_table(const Survey& survey, Format format);
+
+}  // namespace helmholtz

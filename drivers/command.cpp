@@ -1,0 +1,171 @@
+#include "drivers/command.h"
+
+#include <boost/program_options.hpp>
+
+#include "drivers/shipped.h"
+#include "settings/variants.h"
+
+namespace helmholtz {
+namespace {
+
+namespace po = boost::program_options;
+
+// Boost only cuts the words into options: every value stays text, and no prefix is guessed.
+std::vector<po::option> tokenise(const std::vector<Flag>& flags,
+                                 const std::vector<std::string>& words) {
+  po::options_description known;
+  std::vector<std::string> names;
+  for (const Flag& flag : flags) {
+    names.push_back(flag.name);
+    if (flag.syntax.empty()) {
+      known.add_options()(flag.name.c_str(), "");
+    } else {
+      known.add_options()(flag.name.c_str(), po::value<std::string>(), "");
+    }
+  }
+  namespace style = po::command_line_style;
+  try {
+    return po::command_line_parser(words)
+        .options(known)
+        .style(style::allow_long | style::long_allow_adjacent | style::long_allow_next)
+        .run()
+        .options;
+  } catch (const po::unknown_option& error) {
+    const std::string typed = split(error.get_option_name(), "=")[0];
+    refuse("there is no option {}{}", excerpt(typed), suggestion(typed.substr(2), names, "--"));
+  } catch (const po::error& error) {
+    refuse("{}", error.what());
+  }
+}
+
+std::vector<Flag> with_settings(const Command& command) {
+  std::vector<Flag> flags = command.flags;
+  if (!command.takes_settings) return flags;
+  for (const Option& option : all_options())
+    flags.push_back({option.name, option.value.syntax, ""});
+  return flags;
+}
+
+std::string wrapped(const std::string& text, size_t indent) {
+  constexpr size_t kWidth = 100;
+  std::string result;
+  size_t column = indent;
+  for (const std::string& word : split(text, " ")) {
+    const bool breaks = column > indent && column + 1 + word.size() > kWidth;
+    if (breaks) result += '\n' + std::string(column = indent, ' ');
+    const std::string piece = column > indent ? ' ' + word : word;
+    result += piece;
+    column += piece.size();
+  }
+  return result;
+}
+
+std::string help_line(const std::string& name, const std::string& syntax, const std::string& help) {
+  constexpr size_t kColumn = 30;
+  std::string head = fmt::format("  --{} {}", name, syntax);
+  head += head.size() < kColumn ? std::string(kColumn - head.size(), ' ')
+                                : '\n' + std::string(kColumn, ' ');
+  return head + wrapped(help, kColumn) + '\n';
+}
+
+Experiment load_experiment(const std::string& name) {
+  if (name.empty()) return {};
+  const auto shipped = shipped_experiments().find(name);
+  if (shipped != shipped_experiments().end()) return parse_ini(shipped->second, name);
+  if (!fs::exists(name)) {
+    std::vector<std::string> names;
+    for (const auto& entry : shipped_experiments()) names.push_back(entry.first);
+    refuse("'{}' is neither a file nor one of the shipped experiments ({})", excerpt(name),
+           fmt::join(names, ", "));
+  }
+  Experiment experiment = parse_ini(read_file(name), name);
+  anchor_sources(experiment, fs::path(name).parent_path());
+  return experiment;
+}
+
+}  // namespace
+
+std::vector<std::string> Arguments::all(const std::string& flag) const {
+  return has(flag) ? flags.at(flag) : std::vector<std::string>();
+}
+
+std::string Arguments::text(const std::string& flag, const std::string& fallback) const {
+  return has(flag) ? flags.at(flag).back() : fallback;
+}
+
+std::string Arguments::required(const std::string& flag) const {
+  if (!has(flag)) refuse("--{} is required", flag);
+  return text(flag);
+}
+
+Arguments parse_arguments(const Command& command, const std::vector<std::string>& words) {
+  Arguments arguments;
+  for (const po::option& token : tokenise(with_settings(command), words)) {
+    const std::string& name = token.string_key;
+    const std::string value = token.value.empty() ? "" : token.value[0];
+    if (name.empty()) {
+      if (value.starts_with('-'))
+        refuse("there is no option {}: options start with two dashes", excerpt(value));
+      if (!arguments.subject.empty()) refuse("'{}' belongs to no option", excerpt(value));
+      arguments.subject = value;
+      continue;
+    }
+    const bool swallowed =
+        token.original_tokens.size() > 1 && value.starts_with("--") && name != "sbatch";
+    if (swallowed || (!token.value.empty() && value.empty())) refuse("--{} needs a value", name);
+    const auto own = std::ranges::find(command.flags, name, &Flag::name);
+    const bool repeated = own == command.flags.end()
+                              ? !arguments.settings.emplace(name, value).second
+                              : arguments.has(name) && !own->repeats;
+    if (repeated) refuse("--{} is given twice", name);
+    if (own != command.flags.end()) arguments.flags[name].push_back(value);
+  }
+  if (arguments.subject.empty() && !command.needs.empty())
+    refuse("name {}: helmholtz {}", command.needs, command.usage);
+  return arguments;
+}
+
+std::string help_text(const Command& command) {
+  std::string text = fmt::format("Usage: helmholtz {}\n\n{}\n\nExamples:\n", command.usage,
+                                 wrapped(command.purpose, 0));
+  for (const std::string& example : command.examples)
+    text += fmt::format("  helmholtz {}\n", example);
+  if (!command.flags.empty()) text += "\nOptions:\n";
+  for (const Flag& flag : command.flags) text += help_line(flag.name, flag.syntax, flag.help);
+  if (!command.takes_settings) return text;
+  std::string section;
+  for (const Option& option : all_options()) {
+    if (section != option.section) text += fmt::format("\n{}:\n", section = option.section);
+    const std::string& fallback = option.fallback.words;
+    text += help_line(option.name, option.value.syntax,
+                      option.help +
+                          (option.condition.holds ? ". Applies " + option.condition.words : "") +
+                          (fallback.empty() ? "" : " [" + fallback + "]"));
+  }
+  return text;
+}
+
+Flag format_flag() { return {"format", "table|csv|json", "How to print the result [table]"}; }
+
+Format format_in(const Arguments& arguments) {
+  return arguments.get("format", choice<Format>({"table", "csv", "json"}), Format::table);
+}
+
+Flag parameters_flag() {
+  return {"parameters", "best|last", "The best on the validation split, or the last [best]"};
+}
+
+Parameters parameters_in(const Arguments& arguments) {
+  return arguments.get("parameters", choice<Parameters>({"best", "last"}), Parameters::best);
+}
+
+Experiment experiment_in(const Arguments& arguments) {
+  Experiment command_line{arguments.settings, {}, arguments.text("seeds")};
+  for (const std::string& text : arguments.all("sweep")) {
+    command_line.sweeps.push_back(in_context("--sweep", [&] { return parse_sweep(text); }));
+  }
+  anchor_sources(command_line, ".");
+  return combine(load_experiment(arguments.subject), command_line);
+}
+
+}  // namespace helmholtz

@@ -1,0 +1,26 @@
+// The terminal or the batch log, and the signals and the clock that stop a command.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "run/pacer.h"
+
+namespace helmholtz {
+
+// To standard output. Fails if it cannot be written.
+void print(std::string_view text);
+
+// To standard error, as a line of its own.
+void note(std::string_view line);
+
+// From here on USR1, TERM and INT only ask for a stop, however often they come.
+void catch_stop_signals();
+bool was_signalled();
+bool was_signalled_to_end();  // by TERM or INT, and not just warned by USR1
+
+// It stops on a signal, or `max_time` seconds after the program began if that is above 0. Progress,
+// counted in `unit`, is a bar on a terminal and a line now and then in a log.
+Host console_host(double max_time, const std::string& unit, bool shows_progress);
+
+}  // namespace helmholtz

@@ -1,0 +1,98 @@
+// The inside of a batch job: all the logic of signals and requeueing, for every script.
+#include "drivers/console.h"
+#include "drivers/processes.h"
+#include "io/evaluation_file.h"
+#include "io/survey.h"
+
+namespace helmholtz {
+namespace {
+
+// Changes whenever any work has been saved in the folder.
+uint64_t work_mark(const fs::path& path) {
+  uint64_t mark = 0;
+  try {
+    for (const RunRecord& run : survey(path, Detail::state).runs) {
+      if (run.state != RunState::damaged && fs::exists(run.file))
+        mark += RunFile(run.file).work_mark();
+      for (const fs::path& file : evaluations_in(folder_of_run(run.file))) {
+        mark += read_evaluation(file).value_or(StoredEvaluation{}).progress.blocks;
+      }
+    }
+  } catch (const InputError&) {
+    return mark;  // nothing is there yet, or the command itself will say what is wrong
+  }
+  return mark;
+}
+
+std::vector<std::string> command_line(const Command& wrapped, const Arguments& arguments) {
+  std::vector<std::string> words;
+  if (arguments.has("launcher") || to_number(environment("SLURM_NTASKS")).value_or(1) > 1) {
+    words = split(arguments.text("launcher", "srun --mpi=pmix"), " ");
+    std::erase(words, "");
+  }
+  words.insert(words.end(), {fs::read_symlink("/proc/self/exe"), wrapped.name});
+  if (!arguments.subject.empty()) words.push_back(arguments.subject);
+  for (const auto& [name, value] : arguments.settings)
+    words.push_back(fmt::format("--{}={}", name, value));
+  for (const Flag& flag : wrapped.flags) {
+    for (const std::string& value : arguments.all(flag.name)) {
+      words.push_back(fmt::format("--{}{}{}", flag.name, value.empty() ? "" : "=", value));
+    }
+  }
+  return words;
+}
+
+// The plain job number of an array's last task would requeue the whole array.
+std::string this_job() {
+  const std::string array = environment("SLURM_ARRAY_JOB_ID");
+  return array.empty() ? environment("SLURM_JOB_ID")
+                       : array + "_" + environment("SLURM_ARRAY_TASK_ID");
+}
+
+int run_job(const Command& wrapped, const Arguments& arguments) {
+  catch_stop_signals();
+  if (this_job().empty())
+    refuse("'job' runs inside a SLURM batch script; use 'submit' to make one");
+  const uint64_t most = arguments.get("max-requeues", count(0, 10'000), 100);
+  const fs::path folder = wrapped.takes_settings ? arguments.required("out") : arguments.subject;
+  const uint64_t before = work_mark(folder);
+  const int status = run_program(command_line(wrapped, arguments));
+  if (status == kDone || (status != kStopped && !was_signalled())) return status;
+
+  // After TERM the job was either cancelled or preempted, and SLURM requeues the preempted itself.
+  std::string obstacle;
+  if (was_signalled_to_end()) {
+    obstacle = "it was told to end";
+  } else if (work_mark(folder) == before) {
+    obstacle = "it made no progress";
+  } else if (to_number(environment("SLURM_RESTART_COUNT")).value_or(0) >= double(most)) {
+    obstacle = fmt::format("it has used up --max-requeues {}", most);
+  }
+  note(obstacle.empty() ? fmt::format("Requeueing job {}", this_job())
+                        : fmt::format("Not requeueing job {}: {}", this_job(), obstacle));
+  if (obstacle.empty()) replace_process({"scontrol", "requeue", this_job()});
+  return kStopped;
+}
+
+}  // namespace
+
+Command job_command(const Command* wrapped) {
+  Command command = wrapped != nullptr ? *wrapped : Command{};
+  command.name = "job";
+  command.usage = "job train|study|evaluate ...";
+  command.purpose =
+      "For batch scripts: starts the command on the job's tasks, passes on SLURM's signals, and "
+      "requeues the job if the command stopped early after making progress.";
+  command.examples = {"job study bars --seeds 1-100 --out runs/bars"};
+  command.flags.insert(
+      command.flags.end(),
+      {{"launcher", "COMMAND", "What starts the ranks [srun --mpi=pmix, or nothing for one task]"},
+       {"max-requeues", "N", "How often the job may requeue itself [100]"}});
+  command.run = [wrapped](const Arguments& arguments, const Team& /*world*/) {
+    return run_job(*wrapped, arguments);
+  };
+  command.uses_ranks = false;
+  return command;
+}
+
+}  // namespace helmholtz

@@ -1,0 +1,115 @@
+#include <csignal>
+
+#include "drivers/command.h"
+#include "drivers/console.h"
+#include "math/processor.h"
+
+namespace helmholtz {
+namespace {
+
+using Words = std::vector<std::string>;
+
+const std::vector<Command>& commands() {
+  static const std::vector<Command> kCommands{
+      train_command(),  study_command(),   evaluate_command(),          submit_command(nullptr),
+      status_command(), summary_command(), /*MORE*/ settings_command(), job_command(nullptr)};
+  return kCommands;
+}
+
+std::string overview() {
+  std::string text =
+      "Trains and studies Helmholtz machines and Cooperative Energy Hierarchies.\n\nUsage:\n";
+  for (const Command& command : commands()) text += fmt::format("  helmholtz {}\n", command.usage);
+  return text +
+         "\nTry:\n  helmholtz study bars --seeds 1-8 --out runs/bars\n\n"
+         "'helmholtz COMMAND --help' has each command's options and examples.\n"
+         "Exit status: 0 done, 2 bad usage or input, 75 stopped early and saved, 1 anything "
+         "else.\n";
+}
+
+const Command& find_command(const std::string& name) {
+  const auto found = std::ranges::find(commands(), name, &Command::name);
+  if (found != commands().end()) return *found;
+  Words names;
+  for (const Command& command : commands()) names.push_back(command.name);
+  const std::string near = suggestion(name, names);
+  refuse("there is no command '{}'{}", excerpt(name),
+         near.empty() ? "; see 'helmholtz --help'" : near);
+}
+
+// Takes the wrapped command's name out of the words, and turns those after "--" into --sbatch
+// flags.
+Command wrap(const std::string& wrapper, Words& words) {
+  const auto divider = std::ranges::find(words, "--");
+  const Words passed(divider == words.end() ? divider : divider + 1, words.end());
+  words.erase(divider, words.end());
+  for (const std::string& word : passed) {
+    const bool is_value = !word.starts_with('-') && &word != passed.data();
+    if (!is_value) words.emplace_back("--sbatch=");
+    words.back() += is_value ? "=" + word : word;
+  }
+  const Words wrappable{"train", "study", "evaluate"};
+  const auto name = std::ranges::find_first_of(words, wrappable);
+  if (name == words.end()) refuse("{} takes train, study or evaluate", wrapper);
+  const Command& wrapped = find_command(*name);
+  words.erase(name);
+  return (wrapper == "job" ? job_command : submit_command)(&wrapped);
+}
+
+// Everything that can be refused before a command runs. Under a launcher only the leader speaks.
+std::function<int()> interpret(Words words, const Team& world) {
+  const auto show = [&](const std::string& text) -> std::function<int()> {
+    if (world.leads()) print(text);
+    return [] { return kDone; };
+  };
+  if (words.empty()) refuse("name a command; see 'helmholtz --help'");
+  if (words[0] == "--version") return show(fmt::format("helmholtz {}\n", HELMHOLTZ_VERSION));
+  if (words[0] == "--help" || words[0] == "-h" || words[0] == "help") {
+    return show(words.size() > 1 ? help_text(find_command(words[1])) : overview());
+  }
+  Command command = find_command(words[0]);
+  words.erase(words.begin());
+  if (std::ranges::count(words, "--help") + std::ranges::count(words, "-h") > 0)
+    return show(help_text(command));
+  if (command.name == "submit" || command.name == "job") command = wrap(command.name, words);
+  if (world.size() > 1 && !command.uses_ranks)
+    refuse("{} runs on one rank: start it without a launcher", command.name);
+
+  const Arguments arguments = parse_arguments(command, words);
+  prepare_processor();
+  if (const std::string name = environment("HELMHOLTZ_INSTRUCTION_SET"); !name.empty()) {
+    in_context("HELMHOLTZ_INSTRUCTION_SET", [&] { use_instruction_set(name); });
+  }
+  return [=, &world] { return command.run(arguments, world); };
+}
+
+int report(const std::exception& error, const Team& world) {
+  const bool shared = world.size() == 1 || Team::is_shared(error);
+  const bool out_of_memory = dynamic_cast<const std::bad_alloc*>(&error) != nullptr;
+  if (world.leads() || !shared)
+    note(fmt::format("helmholtz: {}", out_of_memory ? "out of memory" : error.what()));
+  const int status = dynamic_cast<const InputError*>(&error) != nullptr ? kRefused : kFailed;
+  if (!shared) world.abort(status);
+  return status;
+}
+
+int run(const Words& words) {
+  // Before MPI starts, since a launcher's USR1 kills a process that has no handler yet.
+  const auto named = std::ranges::find(commands(), words.empty() ? "" : words[0], &Command::name);
+  if (named != commands().end() && named->uses_ranks) catch_stop_signals();
+  std::signal(SIGXFSZ, SIG_IGN);  // a limit on file size is then an error like a full disk
+  Team world;
+  try {
+    world = Team::launch();
+    std::function<int()> action;
+    world.together([&] { action = interpret(words, world); });
+    return action();
+  } catch (const std::exception& error) {
+    return report(error, world);
+  }
+}
+
+}  // namespace
+}  // namespace helmholtz
+
+int main(int argc, char** argv) { return helmholtz::run({argv + 1, argv + argc}); }

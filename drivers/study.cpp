@@ -1,0 +1,110 @@
+#include "run/study.h"
+
+#include "analysis/summary_tables.h"
+#include "drivers/console.h"
+#include "drivers/processes.h"
+#include "drivers/training_commands.h"
+
+namespace helmholtz {
+namespace {
+
+// Only the leader looks, so that all ranks keep the same list.
+void drop_ended(std::vector<PlannedRun>& runs, const WorkList& list, const Team& world) {
+  const std::string done = world.from_leader([&] {
+    std::string marks;
+    for (size_t run = 0; run < runs.size(); ++run) marks += list.seems_done(run) ? 'y' : 'n';
+    return marks;
+  });
+  std::vector<PlannedRun> left;
+  for (size_t run = 0; run < runs.size(); ++run) {
+    if (done[run] == 'n') left.push_back(runs[run]);
+  }
+  runs = std::move(left);
+}
+
+void print_results(const fs::path& folder, Outcome outcome) {
+  if (outcome == Outcome::stopped) {
+    note("Stopped and saved. Repeat the command to go on.");
+    return;
+  }
+  const Survey found = collect_study(folder);
+  print(fmt::format(
+      "{}\n{}: {}\n",
+      format_summary(summarise(found, choose_metric(found, ""), std::nullopt), Format::table),
+      study_file_in(folder).string(), count_states(found.runs)));
+}
+
+int run_study(const Arguments& arguments, const Team& world) {
+  const fs::path folder = arguments.text("out");
+  DataLoader loader;
+  Experiment experiment;
+  Study study;
+  size_t jobs = 1;
+  world.together([&] {
+    experiment = study_in(arguments);
+    jobs = jobs_in(arguments, world);
+    study = plan_study(experiment, loader, world);
+  });
+  const std::vector<std::string> folders = split(world.from_leader([&] {
+    register_study(folder, experiment, study);
+    std::string names;
+    for (const StudyVariant& variant : study.variants) names += variant.folder + '/';
+    return names;
+  }),
+                                                 "/");
+  for (size_t v = 0; v < study.variants.size(); ++v) study.variants[v].folder = folders[v];
+
+  const Host host = console_host(study.variants[0].settings.loop.max_time, "steps", world.leads());
+  std::vector<PlannedRun> runs = runs_of(study);
+  Outcome outcome = Outcome::done;
+  // Runs that another job holds are waited for, in case it dies. An array's tasks only give way.
+  for (bool first = true; !runs.empty(); first = false) {
+    const WorkList list = study_work(folder, study, runs, loader);
+    outcome = share_out(list, world, jobs, host);
+    if (outcome != Outcome::done || in_job_array()) break;
+    drop_ended(runs, list, world);
+    if (runs.empty()) break;
+    if (first && world.leads())
+      note(fmt::format("Waiting for {} that another job holds", counted(runs.size(), "run")));
+    sleep_for(0.5);
+  }
+  world.from_leader([&] {
+    print_results(folder, outcome);
+    return "";
+  });
+  return exit_status_of(outcome);
+}
+
+}  // namespace
+
+Experiment study_in(const Arguments& arguments) {
+  if (arguments.settings.contains("seed")) refuse("a study takes --seeds, not --seed");
+  Experiment experiment = experiment_in(arguments);
+  if (experiment.seeds.empty() && experiment.given.contains("seed"))
+    experiment.seeds = experiment.given["seed"];
+  experiment.given.erase("seed");
+  arguments.required("out");
+  return experiment;
+}
+
+Command study_command() {
+  return {
+      .name = "study",
+      .usage = "study [EXPERIMENT] [OPTIONS] --seeds 1-100 [--sweep NAME=A,B]... --out DIR",
+      .purpose =
+          "Trains every variant for every seed: on the ranks of mpirun or srun, or else on all "
+          "local "
+          "cores. Repeating it resumes; more seeds, variants or steps are added to what is there.",
+      .examples = {"study bars --seeds 1-100 --out runs/bars",
+                   "study --data table.csv --seeds 1-10 --sweep rate=0.001,0.003 --out runs/rates"},
+      .flags = {{"out", "DIR", "The study's folder"},
+                {"seeds", "LIST", "As in 1-100 or 3,5,10-12"},
+                {"sweep", "NAME=A,B",
+                 "Values of any setting; several sweeps give every combination", true},
+                jobs_flag()},
+      .run = run_study,
+      .takes_settings = true,
+      .uses_ranks = true};
+}
+
+}  // namespace helmholtz

@@ -1,0 +1,205 @@
+#include "drivers/console.h"
+#include "drivers/processes.h"
+#include "drivers/training_commands.h"
+#include "run/run_folder.h"
+#include "run/study.h"
+#include "run/training.h"
+
+namespace helmholtz {
+namespace {
+
+constexpr size_t kUsualArraySize = 32;
+
+// What a job has to do, with nothing left that could change while it waits.
+struct Submission {
+  fs::path folder;
+  std::vector<std::string> words;  // one line of the script each
+  size_t tasks = 1;
+  size_t runs = 1;
+  std::function<void()> record = [] {};
+};
+
+void add_option(Submission& submission, const std::string& name, const std::string& value) {
+  submission.words.push_back(value.empty() ? "--" + name
+                                           : shell_quoted(fmt::format("--{}={}", name, value)));
+}
+
+Submission with_settings(const Arguments& arguments, const Experiment& frozen) {
+  Submission submission{fs::absolute(arguments.text("out"))};
+  add_option(submission, "out", submission.folder);
+  for (const Option& option : all_options()) {
+    if (frozen.given.contains(option.name))
+      add_option(submission, option.name, frozen.given.at(option.name));
+  }
+  if (!frozen.seeds.empty()) add_option(submission, "seeds", frozen.seeds);
+  for (const SweepAxis& axis : frozen.sweeps) {
+    add_option(submission, "sweep", fmt::format("{}={}", axis.name, fmt::join(axis.values, ",")));
+  }
+  return submission;
+}
+
+Submission plan_train(const Arguments& arguments) {
+  const Settings settings = single_run_in(arguments);
+  DataLoader loader;
+  const RunIdentity identity =
+      identify(settings, loader.dataset(settings, {0, 1, settings.loop.shards}));
+  Submission submission = with_settings(arguments, {.given = describe(settings)});
+  already_ended(submission.folder, identity);
+  submission.tasks = settings.loop.shards;
+  if (arguments.get("tasks", count(1, 1'000'000), 1) > submission.tasks) {
+    refuse("--tasks: more ranks than the {}; raise --shards", counted(submission.tasks, "shard"));
+  }
+  return submission;
+}
+
+Submission plan_study(const Arguments& arguments) {
+  const Experiment experiment = study_in(arguments);
+  DataLoader loader;
+  Study study = plan_study(experiment, loader, Team());
+  Experiment frozen = freeze(experiment);
+  frozen.given.erase("seed");
+  Submission submission = with_settings(arguments, frozen);
+  merge_study(submission.folder, experiment, study);
+  submission.runs = study.variants.size() * study.seeds.size();
+  submission.tasks = study.variants[runs_of(study).back().variant].settings.loop.shards;
+  submission.record = [=, folder = submission.folder]() mutable {
+    register_study(folder, experiment, study);
+  };
+  return submission;
+}
+
+Submission plan_evaluate(const Arguments& arguments) {
+  const EvaluateOptions options = evaluate_options_in(arguments);
+  const Survey found = survey(arguments.subject, Detail::state);
+  const auto ready = std::ranges::find(found.runs, RunState::finished, &RunRecord::state);
+  DataLoader loader;
+  if (ready != found.runs.end())
+    evaluation_name(open_trained(ready->file, options.parameters), options, loader);
+  Submission submission{fs::absolute(found.folder),
+                        {shell_quoted(fs::absolute(arguments.subject))},
+                        1,
+                        found.runs.size()};
+  for (const Flag& flag : evaluate_command().flags) {
+    if (!arguments.has(flag.name)) continue;
+    const std::string value = arguments.text(flag.name);
+    add_option(submission, flag.name, flag.name == "data" ? anchor_source(value, ".") : value);
+  }
+  return submission;
+}
+
+// sbatch reads quotes and backslashes in a directive much as a shell does, but expands nothing.
+std::string directive(const std::string& flag) {
+  if (flag.find_first_of("\r\n") != std::string::npos)
+    refuse("'{}' has a line break in it", excerpt(flag));
+  const size_t equals = flag.find('=');
+  if (equals == std::string::npos || shell_quoted(flag) == flag)
+    return fmt::format("#SBATCH {}\n", flag);
+  const std::string value =
+      replace_all(replace_all(flag.substr(equals + 1), "\\", "\\\\"), "\"", "\\\"");
+  return fmt::format("#SBATCH {}\"{}\"\n", flag.substr(0, equals + 1), value);
+}
+
+// For sbatch, a bare number is minutes.
+double limit_in(const Arguments& arguments) {
+  const std::string text = arguments.text("time");
+  const auto minutes = to_number(text);
+  return minutes ? 60 * std::max(*minutes, 0.0) : arguments.get("time", duration(), 0);
+}
+
+// A job that asks for more processors than there are would be refused, or wait for ever.
+size_t within_cluster(size_t tasks) {
+  const auto total = to_number(
+      split(split(output_of("sinfo --noheader --format=%C 2>/dev/null"), "\n")[0], "/").back());
+  return total && *total >= 1 ? std::min(tasks, size_t(*total)) : tasks;
+}
+
+std::string script_for(const Command& wrapped, const Arguments& arguments,
+                       const Submission& submission) {
+  const size_t usual_tasks = submission.tasks > 1 ? within_cluster(submission.tasks) : 1;
+  const size_t tasks = arguments.get("tasks", count(1, 1'000'000), usual_tasks);
+  const size_t array =
+      arguments.get("array", count(1, 1000),
+                    arguments.has("tasks") ? 1 : std::min(submission.runs, kUsualArraySize));
+  if (array > 1 && submission.runs == 1) refuse("--array: there is only one run to share out");
+  const double limit = limit_in(arguments);
+  const std::string logs = replace_all((submission.folder / "slurm").string(), "%", "%%");
+
+  std::string script = "#!/bin/sh\n" + directive("--job-name=helmholtz-" + wrapped.name);
+  script += directive(fmt::format("--output={}/{}.log", logs, array > 1 ? "%A_%a" : "%j"));
+  script += directive("--open-mode=append") + directive("--requeue") +
+            directive(fmt::format("--ntasks={}", tasks));
+  if (array > 1) script += directive(fmt::format("--array=1-{}", array));
+  // The warning can come a minute early, so a short job gets a short one.
+  script += directive(
+      fmt::format("--signal=B:USR1@{:.0f}", limit > 0 ? std::clamp(limit / 10, 10.0, 120.0) : 120));
+  if (limit > 0) script += directive(fmt::format("--time={:.0f}", std::ceil(limit / 60)));
+  for (const std::string name : {"partition", "account"}) {
+    if (arguments.has(name))
+      script += directive(fmt::format("--{}={}", name, arguments.text(name)));
+  }
+  for (const std::string& flag : arguments.all("sbatch")) {
+    if (!flag.starts_with('-'))
+      refuse("--sbatch: '{}' is not a flag such as --mem=4G", excerpt(flag));
+    script += directive(flag);
+  }
+
+  Submission line = submission;
+  for (const Flag& flag : job_command(nullptr).flags) {
+    if (arguments.has(flag.name)) add_option(line, flag.name, arguments.text(flag.name));
+  }
+  return fmt::format("{}\nexec {} job {} \\\n  {}\n", script,
+                     shell_quoted(fs::read_symlink("/proc/self/exe")), wrapped.name,
+                     fmt::join(line.words, " \\\n  "));
+}
+
+int run_submit(const Command& wrapped, const Arguments& arguments) {
+  if (arguments.has("jobs")) refuse("--jobs would have no effect in a job: use --tasks or --array");
+  arguments.get("max-requeues", count(0, 10'000), 0);
+  const Submission submission = wrapped.name == "train"   ? plan_train(arguments)
+                                : wrapped.name == "study" ? plan_study(arguments)
+                                                          : plan_evaluate(arguments);
+  const std::string script = script_for(wrapped, arguments, submission);
+  if (arguments.has("dry-run")) {
+    print(script);
+    return kDone;
+  }
+  if (output_of("command -v sbatch").empty())
+    refuse("there is no sbatch here; --dry-run prints the script");
+  submission.record();
+  make_folder(submission.folder / "slurm");
+  const fs::path path =
+      submission.folder / "slurm" / fmt::format("{}-{:08x}.sbatch", wrapped.name, checksum(script));
+  replace_file_with(path, script);
+  if (run_program({"sbatch", path}) != 0) refuse("sbatch refused {}", path.string());
+  note(fmt::format("Follow it with: helmholtz status {}", shell_quoted(submission.folder)));
+  return kDone;
+}
+
+}  // namespace
+
+Command submit_command(const Command* wrapped) {
+  Command command = job_command(wrapped);
+  command.name = "submit";
+  command.usage = "submit train|study|evaluate ... [--time T] [--tasks N] [--array N]";
+  command.purpose =
+      "Runs a command as a SLURM job that saves before its time limit and requeues itself. The "
+      "settings are checked now, and written into the script.";
+  command.examples = {
+      "submit study bars --seeds 1-200 --time 4h --array 50 --out runs/bars",
+      "submit train --data table.csv --shards 8 --partition short --out runs/table -- --mem=4G"};
+  command.flags.insert(
+      command.flags.end(),
+      {{"time", "TIME", "The job's time limit, after which it goes on as a new one"},
+       {"partition", "NAME", "As for sbatch"},
+       {"account", "NAME", "As for sbatch"},
+       {"tasks", "N", "Ranks in the job, or in each task of an array [the shards of one run]"},
+       {"array", "N", "Tasks that share out a study's runs [without --tasks, one a run, up to 32]"},
+       {"sbatch", "FLAG", "Any other flag of sbatch; so is every word after --", true},
+       {"dry-run", "", "Prints the script, and neither submits nor writes anything"}});
+  command.run = [wrapped](const Arguments& arguments, const Team& /*world*/) {
+    return run_submit(*wrapped, arguments);
+  };
+  return command;
+}
+
+}  // namespace helmholtz

@@ -1,0 +1,68 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+namespace helmholtz {
+
+// Shards, or anything else that is dealt out, in runs of nearly equal length.
+struct Share {
+  size_t first;
+  size_t count;
+};
+inline Share share_of(size_t total, size_t rank, size_t ranks) {
+  const size_t first = total * rank / ranks;
+  return {first, total * (rank + 1) / ranks - first};
+}
+
+// Ranks that work together. Whatever communicates must be called by all of them.
+class Team {
+ public:
+  // This process by itself. It never touches MPI, whose start takes a third of a second.
+  Team() = default;
+
+  // All that mpirun or srun started, or this process by itself. MPI ends when the team does.
+  static Team launch();
+
+  size_t rank() const { return rank_; }
+  size_t size() const { return size_; }
+  bool leads() const { return rank_ == 0; }
+  bool launched() const { return communicator_ != nullptr; }
+
+  // Consecutive ranks, `members` to a team, and the rest in a last one.
+  Team divide(size_t members) const;
+
+  void take_maxima(std::span<double> values) const;
+  void broadcast(std::string& bytes, size_t from = 0) const;
+  std::vector<double> gather(std::span<const double> mine) const;  // of equal length on each rank
+
+  // `mine` are this rank's share of all the `shards`, each as long as `mean`. They are summed in
+  // shard order, so the result does not depend on the number of ranks. Each rank sums one slice of
+  // all shards, so its traffic does not grow with them either. `mean` may be the first of `mine`.
+  void average(const std::vector<const float*>& mine, size_t shards, std::span<float> mean) const;
+
+  // Runs `action` on each rank. If it throws on any, the first such error is thrown on all. Ranks
+  // that finish early sleep. The action must not communicate.
+  void together(const std::function<void()>& action) const;
+
+  // Runs `action` on the leader as `together` would, and gives its result to all.
+  std::string from_leader(const std::function<std::string()>& action) const;
+
+  // Whether the error being handled came out of `together`, so that all ranks have it.
+  static bool is_shared(const std::exception& error);
+
+  [[noreturn]] void abort(int status) const;
+
+ private:
+  struct Communicator;
+  explicit Team(std::shared_ptr<Communicator> communicator);
+
+  std::shared_ptr<Communicator> communicator_;
+  size_t rank_ = 0;
+  size_t size_ = 1;
+};
+
+}  // namespace helmholtz

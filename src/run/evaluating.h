@@ -1,0 +1,43 @@
+// Measuring trained runs, on all ranks and resumably.
+#pragma once
+
+#include <optional>
+
+#include "io/survey.h"
+#include "io/trained_model.h"
+#include "run/work_list.h"
+
+namespace helmholtz {
+
+struct EvaluateOptions {
+  std::string data;     // empty for the run's test split, or failing that its validation split
+  size_t examples = 0;  // 0 leaves the number to the data
+  size_t samples = 0;
+  size_t annealing_steps = 0;
+  bool exact = false;
+  Parameters parameters = Parameters::best;
+  double checkpoint_every = -1;
+};
+
+struct Measurement {
+  TrainedModel model;
+  std::string split;  // "test", "valid", or the name of other data
+  size_t samples = 0;
+  Figures figures;
+};
+
+// Nothing if it was stopped; its progress is then in the run's folder. With `store`, so is its
+// result.
+std::optional<Measurement> evaluate_run(const fs::path& run, const EvaluateOptions& options,
+                                        bool store, DataLoader& loader, const Team& team,
+                                        const Host& host);
+
+// Stores a result for each of the files. It refers to all its arguments.
+WorkList evaluation_work(const std::vector<fs::path>& files, const EvaluateOptions& options,
+                         size_t ranks, DataLoader& loader);
+
+// Under which name `evaluate_run` stores the result.
+std::string evaluation_name(const TrainedModel& model, const EvaluateOptions& options,
+                            DataLoader& loader);
+
+}  // namespace helmholtz

@@ -1,0 +1,90 @@
+#include "run/run_folder.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include "io/data_loader.h"
+#include "math/processor.h"
+
+namespace helmholtz {
+namespace {
+
+struct Inspection {
+  std::string bytes;
+  std::string damage;  // empty if it is whole
+};
+
+Inspection inspect(const fs::path& path) {
+  if (!fs::exists(path)) return {"", path.string() + " is missing"};
+  Inspection result{read_file(path), ""};
+  try {
+    RunFile(path, result.bytes).verify();
+  } catch (const NewerFormat&) {
+    throw;
+  } catch (const InputError& error) {
+    result.damage = error.what();
+  }
+  return result;
+}
+
+}  // namespace
+
+const std::string& this_platform() {
+  static const std::string kPlatform =
+      fmt::format("helmholtz {}, build {:08x}, {}, OpenBLAS {}", HELMHOLTZ_VERSION,
+                  checksum(read_file("/proc/self/exe")), instruction_set(), blas_kernel());
+  return kPlatform;
+}
+
+void check_continuation(const Settings& saved, const std::string& saved_fingerprint,
+                        const Settings& wanted, const std::string& wanted_fingerprint,
+                        const fs::path& folder) {
+  std::vector<std::string> changes = data_differences(saved_fingerprint, wanted_fingerprint);
+  std::ranges::copy(differences(saved, wanted), std::back_inserter(changes));
+  const uint64_t before = saved.model.steps;
+  const uint64_t after = wanted.model.steps;
+  if (after != before && (after < before || !can_be_extended(saved.model))) {
+    changes.push_back(fmt::format("--steps was {} and is now {}, but {}", before, after,
+                                  after < before
+                                      ? "a run cannot be shortened"
+                                      : "the run's schedule depends on its total (see --decay)"));
+  }
+  if (changes.empty()) return;
+  refuse("{} holds other work: {}. Repeat its settings, or choose another --out", folder.string(),
+         fmt::join(changes, "; "));
+}
+
+std::optional<Status> already_ended(const fs::path& folder, const RunIdentity& wanted) {
+  const Inspection newest = inspect(run_file_in(folder));
+  if (!newest.damage.empty()) return std::nullopt;
+  const RunFile file(run_file_in(folder), newest.bytes);
+  const RunIdentity saved = file.identity();
+  check_continuation(saved.settings, saved.fingerprint, wanted.settings, wanted.fingerprint,
+                     folder);
+  const RunHeader header = file.header();
+  const bool longer = wanted.settings.model.steps > header.steps;
+  if (header.status == Status::diverged || (header.status == Status::finished && !longer))
+    return header.status;
+  return std::nullopt;
+}
+
+std::string recover_checkpoint(const fs::path& folder, const Host& host) {
+  const fs::path newest_path = run_file_in(folder);
+  const fs::path previous_path = previous_file_in(folder);
+  if (!fs::exists(newest_path) && !fs::exists(previous_path)) return "";
+  Inspection newest = inspect(newest_path);
+  if (newest.damage.empty()) return std::move(newest.bytes);
+  Inspection previous = inspect(previous_path);
+  if (!previous.damage.empty()) {
+    refuse("{}. There is no earlier checkpoint to go on from; to start again, move {} away",
+           newest.damage, folder.string());
+  }
+  host.note(fmt::format("{}. Going on from the previous checkpoint", newest.damage));
+  const fs::path aside = folder / fmt::format("run.damaged-{:08x}.h5", checksum(newest.bytes));
+  replace_file(
+      newest_path, [&](const fs::path& temporary) { write_file(temporary, previous.bytes); },
+      aside);
+  return std::move(previous.bytes);
+}
+
+}  // namespace helmholtz

@@ -1,0 +1,28 @@
+// A run's folder: what it holds, and whether these settings may continue it.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "io/run_file.h"
+#include "run/pacer.h"
+
+namespace helmholtz {
+
+// The version, build, instruction set and BLAS kernel: what the bits of a result depend on.
+const std::string& this_platform();
+
+// Refuses, naming each difference, unless `wanted` is `saved` or an extension of it.
+void check_continuation(const Settings& saved, const std::string& saved_fingerprint,
+                        const Settings& wanted, const std::string& wanted_fingerprint,
+                        const fs::path& folder);
+
+// Whether the folder holds this run, whole and with nothing left to do. It changes nothing, and
+// refuses a folder that holds another run.
+std::optional<Status> already_ended(const fs::path& folder, const RunIdentity& wanted);
+
+// The bytes of the newest checkpoint that is whole, or none for a new run. It sets a damaged one
+// aside, so the caller must hold the lease.
+std::string recover_checkpoint(const fs::path& folder, const Host& host);
+
+}  // namespace helmholtz

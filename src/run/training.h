@@ -1,0 +1,22 @@
+// The one training loop, for every model and any number of shards and ranks.
+#pragma once
+
+#include <optional>
+
+#include "io/data_loader.h"
+#include "io/run_file.h"
+#include "run/pacer.h"
+
+namespace helmholtz {
+
+ShardRange shards_of(const Team& team, size_t shards);
+
+// The identity of a new run of these settings. It refuses a model that cannot be trained.
+RunIdentity identify(const Settings& settings, const Dataset& data);
+
+// Starts or continues the run in `folder`, and returns how it stands afterwards. It returns
+// nothing, at once, if a live process holds the folder. Errors are thrown on all ranks of the team.
+std::optional<Status> train(const RunIdentity& run, const Dataset& data, const fs::path& folder,
+                            const Team& team, const Host& host);
+
+}  // namespace helmholtz

@@ -1,0 +1,44 @@
+#include "run/work_list.h"
+
+#include <array>
+
+namespace helmholtz {
+namespace {
+
+template <class Enum>
+Enum largest_in(const Team& team, Enum mine) {
+  std::array<double, 1> value{double(mine)};
+  team.take_maxima(value);
+  return Enum(value[0]);
+}
+
+Outcome work_with_team(const WorkList& list, Team team, Seat seat, const Host& host) {
+  Outcome outcome = Outcome::done;
+  for (size_t run = 0; run < list.ranks.size(); ++run) {
+    team = team.divide(list.ranks[run]);
+    if (largest_in(team, host.stop())) return std::max(outcome, Outcome::stopped);
+    // Whatever it seems, each run gets a close look from one team.
+    const bool look = run % seat.count == seat.index || (team.leads() && !list.seems_done(run));
+    if (!largest_in(team, look)) continue;
+    try {
+      if (!list.attempt(run, team, among(host, run, list.ranks.size())))
+        return std::max(outcome, Outcome::stopped);
+    } catch (const std::exception& error) {
+      if (team.size() > 1 && !Team::is_shared(error)) throw;
+      if (team.leads()) host.note(fmt::format("helmholtz: {}", error.what()));
+      if (dynamic_cast<const InputError*>(&error) == nullptr) return Outcome::failed;
+      outcome = Outcome::refused;
+    }
+  }
+  return outcome;
+}
+
+}  // namespace
+
+Outcome work_through(const WorkList& list, const Team& world, Seat seat, const Host& host) {
+  const Outcome mine = work_with_team(list, world, seat, host);
+  world.together([] {});  // to wait asleep
+  return largest_in(world, mine);
+}
+
+}  // namespace helmholtz

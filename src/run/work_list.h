@@ -1,0 +1,35 @@
+// Working through many runs with no master: each team takes the next one that nobody holds.
+#pragma once
+
+#include <functional>
+#include <vector>
+
+#include "run/pacer.h"
+
+namespace helmholtz {
+
+// From best to worst.
+enum class Outcome { done, stopped, refused, failed };
+
+struct WorkList {
+  // For each run, how many ranks it can use. Those that can use more must come first.
+  std::vector<size_t> ranks;
+  // A glance that spares most teams a closer look.
+  std::function<bool(size_t run)> seems_done;
+  // False if it was stopped. It passes over a run that is done or held by others, and throws its
+  // errors on the whole team.
+  std::function<bool(size_t run, const Team& team, const Host& host)> attempt;
+};
+
+// A process's place among all that share a list.
+struct Seat {
+  size_t index = 0;
+  size_t count = 1;
+};
+
+// The ranks form teams, which divide further as they come to runs that need fewer. A run that is
+// refused is reported and passed over. Any other error ends the team's work, since the next run
+// would meet it too. All ranks return the worst outcome.
+Outcome work_through(const WorkList& list, const Team& world, Seat seat, const Host& host);
+
+}  // namespace helmholtz
