@@ -21,13 +21,15 @@ size_t Batches::row_at(uint64_t position) {
   }
   const size_t index = position - epoch_start_;
   // Rows are visited at random, so each would otherwise wait on main memory.
-  const uint32_t coming = order_[std::min(index + 4, order_.size() - 1)];
-  __builtin_prefetch(rows_->binary() ? static_cast<const void*>(rows_->bits[coming])
-                                     : rows_->values[coming]);
+  const uint32_t coming = order_[std::min(index + 6, order_.size() - 1)];
+  const auto bytes = rows_->binary() ? std::as_bytes(rows_->bits.view().row(coming))
+                                     : std::as_bytes(rows_->values.view().row(coming));
+  for (size_t at = 0; at < std::min<size_t>(bytes.size(), 512); at += 64)
+    __builtin_prefetch(&bytes[at]);
   return order_[index];
 }
 
-void Batches::fill(uint64_t position, Stream& stream, Bits out) {
+void Batches::fill(uint64_t position, Stream& stream, const Bits& out) {
   for (size_t r = 0; r < out.rows; ++r) {
     if (generator_) {
       generator_->draw(stream, out[r]);

@@ -16,7 +16,7 @@ class Batches {
 
   // Both fill `out` with the examples from `position` on. `stream` serves the generator and fresh
   // binarization.
-  void fill(uint64_t position, Stream& stream, Bits out);
+  void fill(uint64_t position, Stream& stream, const Bits& out);
   void fill(uint64_t position, View out);
 
  private:

@@ -58,8 +58,7 @@ HWY_INLINE void multiply_block(const ProductBlock& block, uint32_t* lists) {
 
   const size_t stride = block.matrix.stride;
   const View out = block.out;
-  static const size_t widest = getenv("TILE") ? atoi(getenv("TILE")) : 8;
-  for_each_tile(out.cols, widest, [&]<size_t kVectors>(size_t col) HWY_ATTR {
+  for_each_tile(out.cols, kWidestTile, [&]<size_t kVectors>(size_t col) HWY_ATTR {
     const float* matrix = block.matrix.data + col;
     for (size_t r = 0; r < out.rows; ++r) {
       Tile<kVectors> sum(starts[r] + col);
@@ -97,20 +96,61 @@ void multiply_blocks(ConstBits states, ConstBits bases, ConstView matrix, ConstV
   } while (inner < matrix.rows);
 }
 
-// How many ones `states` has, less those that measuring each row against its base would leave.
-int64_t additions_saved(ConstBits states, ConstBits bases) {
-  const size_t group = states.rows / bases.rows;
-  int64_t saved = 0;
-  for (size_t g = 0; g < bases.rows; ++g) {
-    for (size_t w = 0; w < words_for(states.cols); ++w) {
-      const Word base = bases[g][w];
-      saved -= int64_t(hwy::PopCount(base));
-      for (size_t r = g * group; r < (g + 1) * group; ++r) {
-        saved += int64_t(hwy::PopCount(states[r][w])) - int64_t(hwy::PopCount(states[r][w] ^ base));
+// The sums of every subset of four rows, of which only `rows` may exist.
+template <size_t kVectors>
+HWY_INLINE void fill_table(const float* matrix, size_t stride, size_t rows, float* table) {
+  for (size_t v = 0; v < kVectors; ++v) {
+    Vector sums[16] = {hn::Zero(kFloats)};
+#pragma GCC unroll 4
+    for (size_t bit = 0; bit < 4; ++bit) {
+      const Vector row = bit < rows ? load(matrix + bit * stride + v * kLanes) : sums[0];
+      for (size_t i = 0; i < size_t{1} << bit; ++i) sums[(size_t{1} << bit) + i] = sums[i] + row;
+    }
+    for (size_t i = 0; i < 16; ++i) store(sums[i], table + (i * kVectors + v) * kLanes);
+  }
+}
+
+// The method of the four Russians: one look-up for four states, however many of them are on.
+void multiply_by_tables(ConstBits states, ConstView matrix, const float* bias, View out) {
+  constexpr size_t kWidest = kLanes == kLine ? 3 : 6;  // so that the tables fit the first cache
+  alignas(64) std::array<float, size_t{8} * 16 * kWidest * kLanes> tables;
+  for (size_t first = 0; first < out.rows; first += 2 * kBlockRows) {
+    const size_t end = std::min(out.rows, first + 2 * kBlockRows);
+    for_each_tile(out.cols, kWidest, [=, &tables]<size_t kVectors>(size_t col) HWY_ATTR {
+      constexpr size_t kEntry = std::min(kVectors, kWidest) * kLanes;
+      for (size_t inner = 0; inner < matrix.rows && kVectors <= kWidest; inner += 32) {
+        const size_t groups = std::min<size_t>(8, divide_up(matrix.rows - inner, 4));
+        for (size_t g = 0; g < groups; ++g) {
+          fill_table<kEntry / kLanes>(matrix[inner + 4 * g] + col, matrix.stride,
+                                      matrix.rows - inner - 4 * g, &tables[g * 16 * kEntry]);
+        }
+        for (size_t r = first; r < end; ++r) {
+          const Word bits = states[r][inner / kWordBits] >> (inner % kWordBits);
+          Tile<kEntry / kLanes> sum(inner == 0 ? bias + col : out[r] + col);
+#pragma GCC unroll 8
+          for (size_t g = 0; g < 8; ++g) {
+            if (g == groups) break;
+            sum.add(&tables[(g * 16 + (bits >> (4 * g)) % 16) * kEntry]);
+          }
+          sum.store_to(out[r] + col);
+        }
       }
+    });
+  }
+}
+
+// The bits in which each row differs from its base or, with no bases, those that are on.
+size_t count_differences(ConstBits states, ConstBits bases) {
+  const size_t group = states.rows / std::max<size_t>(bases.rows, 1);
+  size_t count = 0;
+  for (size_t g = 0; g * group < states.rows; ++g) {
+    for (size_t w = 0; w < words_for(states.cols); ++w) {
+      const Word base = bases.rows > 0 ? bases[g][w] : 0;
+      for (size_t r = g * group; r < (g + 1) * group; ++r)
+        count += hwy::PopCount(states[r][w] ^ base);
     }
   }
-  return saved;
+  return count;
 }
 
 }  // namespace helmholtz::HWY_NAMESPACE
@@ -120,7 +160,8 @@ HWY_AFTER_NAMESPACE();
 namespace helmholtz {
 
 HWY_EXPORT(multiply_blocks);
-HWY_EXPORT(additions_saved);
+HWY_EXPORT(multiply_by_tables);
+HWY_EXPORT(count_differences);
 
 // A vote among up to 15 rows of each group, counted in four bit planes for 64 units at a time.
 ConstBits BitProduct::majorities(ConstBits states, size_t group) {
@@ -155,18 +196,26 @@ void BitProduct::multiply(ConstBits states, ConstView matrix, const float* bias,
     bias = zeros_[0];
   }
   const ConstView start{bias, 1, out.cols, 0};
+
+  // The three methods' costs, as measured, in additions of one row.
+  const auto count = HWY_DYNAMIC_DISPATCH(count_differences);
+  const size_t by_lists = count(states, {}) + 2 * states.rows;
+  const size_t by_tables = (matrix.rows + 3) * (states.rows / 5 + 5);
   if (group > 2 && out.cols > 2 * kLine) {
-    // The second list of each row costs about as much as this many additions.
-    constexpr int64_t kOverhead = 6;
     const ConstBits bases = majorities(states, group);
-    if (HWY_DYNAMIC_DISPATCH(additions_saved)(states, bases) > kOverhead * int64_t(states.rows)) {
+    const size_t by_differences = count(bases, {}) + count(states, bases) + 8 * states.rows;
+    if (by_differences < std::min(by_lists, by_tables)) {
       majority_sums_.reshape(bases.rows, out.cols);
       add_product(bases, {}, matrix, start, majority_sums_);
       add_product(states, bases, matrix, majority_sums_, out);
       return;
     }
   }
-  add_product(states, {}, matrix, start, out);
+  if (by_tables < by_lists && matrix.rows > 0) {
+    HWY_DYNAMIC_DISPATCH(multiply_by_tables)(states, matrix, bias, out);
+  } else {
+    add_product(states, {}, matrix, start, out);
+  }
 }
 
 }  // namespace helmholtz

@@ -19,16 +19,6 @@ HWY_INLINE void for_each_vector(size_t rows, size_t cols, const Visit visit) {
   }
 }
 
-// One step of Newton's method on the processor's estimate is quicker than a division.
-HWY_INLINE Vector inverse_root(Vector x) {
-  const Vector guess = hn::ApproximateReciprocalSqrt(x);
-  return guess * hn::NegMulAdd(splat(0.5F) * x * guess, guess, splat(1.5F));
-}
-HWY_INLINE Vector inverse(Vector x) {
-  const Vector guess = hn::ApproximateReciprocal(x);
-  return guess * hn::NegMulAdd(x, guess, splat(2));
-}
-
 // Of f, without alpha. The compiler drops those that a pass does not use.
 struct Derivatives {
   Vector value, first, second, third;

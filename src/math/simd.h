@@ -44,7 +44,19 @@ HWY_INLINE Mask load_states(const Word* row, size_t col) {
 HWY_INLINE Word to_word(Mask states) {
   std::array<uint8_t, 8> bytes{};
   hn::StoreMaskBits(kFloats, states, bytes.data());
-  return std::bit_cast<Word>(bytes);
+  uint16_t bits = 0;  // a wider load than the store would stall
+  std::memcpy(&bits, bytes.data(), divide_up(kLanes, 8));
+  return bits;
+}
+
+// One step of Newton's method on the processor's estimate is quicker than a division.
+HWY_INLINE Vector inverse_root(Vector x) {
+  const Vector guess = hn::ApproximateReciprocalSqrt(x);
+  return guess * hn::NegMulAdd(splat(0.5F) * x * guess, guess, splat(1.5F));
+}
+HWY_INLINE Vector inverse(Vector x) {
+  const Vector guess = hn::ApproximateReciprocal(x);
+  return guess * hn::NegMulAdd(x, guess, splat(2));
 }
 
 // exp(-|x|) to a relative error of 3e-7, but never under 1e-30: products of it stay normal.

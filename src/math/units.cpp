@@ -25,7 +25,7 @@ HWY_INLINE Mask draws_less_likely(Vector odds, Vector uniform) {
 HWY_INLINE Vector error(Vector logit, Mask state, Vector weight) {
   const Vector odds = exp_of_minus_abs(logit);
   const Mask surprising = hn::Xor(state, likelier_state(logit));
-  const Vector size = hn::IfThenElse(surprising, weight, weight * odds) / (splat(1) + odds);
+  const Vector size = hn::IfThenElse(surprising, weight, weight * odds) * inverse(splat(1) + odds);
   return hn::IfThenElse(state, size, hn::Neg(size));
 }
 
@@ -161,13 +161,13 @@ HWY_INLINE void list_activity(Activity& activity) {
 void list_active_units(Activity& activity) { list_activity(activity); }
 
 template <size_t kVectors>
-HWY_INLINE Tile<kVectors> logits_of(ConstView layer, const Activity& from, size_t col) {
+HWY_INLINE Tile<kVectors> logits_of(const View& layer, const Activity& from, size_t col) {
   Tile<kVectors> logits(layer[layer.rows - 1] + col);
   logits.add_rows(layer.data + col, layer.stride, from.rows.data(), from.rows.data() + from.count);
   return logits;
 }
 
-void draw_activity(ConstView layer, const Activity& from, const float* uniforms, Activity& to) {
+void draw_activity(const View& layer, const Activity& from, const float* uniforms, Activity& to) {
   Word* bits = to.bits.data();
   Word word = 0;
   for_each_tile(layer.cols, kWidestTile, [&]<size_t kVectors>(size_t col) HWY_ATTR {
@@ -184,7 +184,7 @@ void draw_activity(ConstView layer, const Activity& from, const float* uniforms,
   list_activity(to);
 }
 
-void apply_delta_rule(View layer, const Activity& from, const Activity& target, float rate) {
+void apply_delta_rule(const View& layer, const Activity& from, const Activity& target, float rate) {
   const Word* states = target.bits.data();
   const uint32_t* const rows = from.rows.data();
   const uint32_t* const end = rows + from.count;
@@ -236,10 +236,10 @@ bool pack_binary(std::span<const float> values, Word* bits) {
   return HWY_DYNAMIC_DISPATCH(pack_binary)(values, bits);
 }
 void list_active_units(Activity& activity) { HWY_DYNAMIC_DISPATCH(list_active_units)(activity); }
-void draw_activity(ConstView layer, const Activity& from, const float* uniforms, Activity& to) {
+void draw_activity(const View& layer, const Activity& from, const float* uniforms, Activity& to) {
   HWY_DYNAMIC_DISPATCH(draw_activity)(layer, from, uniforms, to);
 }
-void apply_delta_rule(View layer, const Activity& from, const Activity& target, float rate) {
+void apply_delta_rule(const View& layer, const Activity& from, const Activity& target, float rate) {
   HWY_DYNAMIC_DISPATCH(apply_delta_rule)(layer, from, target, rate);
 }
 

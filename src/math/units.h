@@ -42,7 +42,7 @@ struct Activity {
 
 // The operations of online learning, where a whole step takes about a microsecond.
 void list_active_units(Activity& activity);
-void draw_activity(ConstView layer, const Activity& from, const float* uniforms, Activity& to);
-void apply_delta_rule(View layer, const Activity& from, const Activity& target, float rate);
+void draw_activity(const View& layer, const Activity& from, const float* uniforms, Activity& to);
+void apply_delta_rule(const View& layer, const Activity& from, const Activity& target, float rate);
 
 }  // namespace helmholtz

@@ -35,7 +35,7 @@ class OnlineTrainer final : public MachineTrainer {
   }
 
  private:
-  void draw(ConstView connections, size_t from, size_t to) {
+  void draw(const View& connections, size_t from, size_t to) {
     draw_activity(connections, layers_[from], next_uniform_, layers_[to]);
     next_uniform_ += padded(connections.cols);
   }
