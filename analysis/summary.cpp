@@ -32,15 +32,6 @@ std::string split_in_words(const std::string& source, const DataSettings& data) 
   return parts.size() > 1 ? fmt::format("{} (evaluation {})", words, source) : words;
 }
 
-double known_optimum(const Metric& metric, const DataSettings& data) {
-  const bool generated = (metric.source.starts_with("valid") && validates_on_generator(data)) ||
-                         (metric.source.starts_with("test") && data.test == kBars);
-  if (!generated) return kNotANumber;
-  const double bits = BarsGenerator(data.bars, data.seed).optimum();
-  if (metric.figure.name == "free_energy") return bits;
-  return metric.figure.name.ends_with("log_likelihood") ? -bits * std::numbers::ln2 : kNotANumber;
-}
-
 struct Goal {
   Metric metric;
   double target;
@@ -73,27 +64,6 @@ void judge(std::span<const RunRecord> runs, const Goal& goal, VariantSummary& su
   if (2 * summary.reached > steps.size()) {
     summary.median_steps = (steps[(steps.size() - 1) / 2] + steps[steps.size() / 2]) / 2;
   }
-}
-
-Comparison compare(const Survey& survey, const Metric& metric, size_t variant, size_t baseline) {
-  const auto cost = [&](const RunRecord& run) {
-    return run.state == RunState::diverged ? INFINITY
-                                           : metric.of(run) * (metric.higher_is_better() ? -1 : 1);
-  };
-  std::vector<double> differences;
-  double wins = 0;
-  size_t contests = 0;
-  for (size_t s = 0; s < survey.study.seeds.size(); ++s) {
-    const RunRecord& ours = survey.runs_of(variant)[s];
-    const RunRecord& theirs = survey.runs_of(baseline)[s];
-    if (std::isnan(cost(ours)) || std::isnan(cost(theirs))) continue;
-    ++contests;
-    wins += cost(ours) == cost(theirs) ? 0.5 : double(cost(ours) < cost(theirs));
-    if (const double gap = metric.of(ours) - metric.of(theirs); !std::isnan(gap))
-      differences.push_back(gap);
-  }
-  return {variant, baseline, differences.size(), describe_sample(differences).mean,
-          proportion(wins, contests)};
 }
 
 }  // namespace
@@ -133,6 +103,36 @@ Metric choose_metric(const Survey& survey, const std::string& wanted) {
   if (names.empty()) return {"valid", {name, "", 0}, split_in_words("valid", first.data)};
   refuse("--metric: no run has '{}'. The figures are {}; as in valid/{}, they can be taken from {}",
          excerpt(wanted), fmt::join(names, ", "), *names.begin(), fmt::join(sources, ", "));
+}
+
+double known_optimum(const Metric& metric, const DataSettings& data) {
+  const bool generated = (metric.source.starts_with("valid") && validates_on_generator(data)) ||
+                         (metric.source.starts_with("test") && data.test == kBars);
+  if (!generated) return kNotANumber;
+  const double bits = BarsGenerator(data.bars, data.seed).optimum();
+  if (metric.figure.name == "free_energy") return bits;
+  return metric.figure.name.ends_with("log_likelihood") ? -bits * std::numbers::ln2 : kNotANumber;
+}
+
+Comparison compare(const Survey& survey, const Metric& metric, size_t variant, size_t baseline) {
+  const auto cost = [&](const RunRecord& run) {
+    return run.state == RunState::diverged ? INFINITY
+                                           : metric.of(run) * (metric.higher_is_better() ? -1 : 1);
+  };
+  std::vector<double> differences;
+  double wins = 0;
+  size_t contests = 0;
+  for (size_t s = 0; s < survey.study.seeds.size(); ++s) {
+    const RunRecord& ours = survey.runs_of(variant)[s];
+    const RunRecord& theirs = survey.runs_of(baseline)[s];
+    if (std::isnan(cost(ours)) || std::isnan(cost(theirs))) continue;
+    ++contests;
+    wins += cost(ours) == cost(theirs) ? 0.5 : double(cost(ours) < cost(theirs));
+    if (const double gap = metric.of(ours) - metric.of(theirs); !std::isnan(gap))
+      differences.push_back(gap);
+  }
+  return {variant, baseline, differences.size(), describe_sample(differences).mean,
+          proportion(wins, contests)};
 }
 
 Summary summarise(const Survey& survey, const Metric& metric, std::optional<double> target) {

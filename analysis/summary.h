@@ -22,6 +22,9 @@ struct Metric {
 // `wanted` is NAME or SOURCE/NAME, or empty for the figure that the runs were judged by.
 Metric choose_metric(const Survey& survey, const std::string& wanted);
 
+// The best that any model could do, where the data comes from the generator.
+double known_optimum(const Metric& metric, const DataSettings& data);
+
 struct VariantSummary {
   std::string label;
   size_t seeds = 0;
@@ -45,6 +48,8 @@ struct Comparison {
   Estimate difference;
   Estimate improvement;  // the share of seeds on which it is better; diverging is worst
 };
+
+Comparison compare(const Survey& survey, const Metric& metric, size_t variant, size_t baseline);
 
 struct Summary {
   Metric metric;

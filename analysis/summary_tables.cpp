@@ -47,12 +47,14 @@ Cell unless_zero(size_t count) { return count == 0 ? Cell() : Cell(count); }
 
 }  // namespace
 
+std::string figure_in_words(const std::string& name) {
+  return replace_all(replace_all(name, "_", " "), "log likelihood", "log-likelihood");
+}
+
 std::string in_words(const Metric& metric) {
   const Figure& figure = metric.figure;
-  const std::string name =
-      replace_all(replace_all(figure.name, "_", " "), "log likelihood", "log-likelihood");
-  return fmt::format("{}{}, on {}", name, figure.unit.empty() ? "" : " in " + figure.unit,
-                     metric.split);
+  return fmt::format("{}{}, on {}", figure_in_words(figure.name),
+                     figure.unit.empty() ? "" : " in " + figure.unit, metric.split);
 }
 
 std::string in_words(const Estimate& estimate) {

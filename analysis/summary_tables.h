@@ -10,6 +10,8 @@ struct TitledTable {
   Table table;
 };
 
+std::string figure_in_words(const std::string& name);
+
 // "free energy in bits, on the test split"
 std::string in_words(const Metric& metric);
 

@@ -1,5 +1,7 @@
 #include "data/examples.h"
 
+#include <numeric>
+
 #include "math/random.h"
 
 namespace helmholtz {
@@ -17,6 +19,12 @@ Examples select_rows(const Examples& examples, std::span<const uint32_t> rows) {
     gather(examples.values, chosen.values);
   }
   return chosen;
+}
+
+Examples slice_rows(const Examples& examples, size_t first, size_t most) {
+  std::vector<uint32_t> rows(std::min(most, examples.count() - first));
+  std::iota(rows.begin(), rows.end(), first);
+  return select_rows(examples, rows);
 }
 
 std::vector<double> column_means(const Examples& examples) {

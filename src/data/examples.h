@@ -26,6 +26,7 @@ struct Examples {
 };
 
 Examples select_rows(const Examples& examples, std::span<const uint32_t> rows);
+Examples slice_rows(const Examples& examples, size_t first, size_t most);
 std::vector<double> column_means(const Examples& examples);
 
 // Grey values become bits, or for `afresh` probabilities, which training draws from at each visit.

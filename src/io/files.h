@@ -31,6 +31,7 @@ void replace_file(const fs::path& path, const std::function<void(const fs::path&
                   const fs::path& previous = {});
 void replace_file_with(const fs::path& path, std::string_view bytes);
 
+size_t gzipped_size(std::string_view bytes);  // at gzip's default level
 uint32_t checksum(std::string_view bytes, uint32_t so_far = 0);
 
 template <class Range>

@@ -26,6 +26,7 @@ enum class Purpose : uint32_t {
   patches,
   annealing,
   bootstrap,
+  coding,
 };
 
 // Sixteen xoshiro128++ generators side by side (Blackman and Vigna), whose states are the

@@ -83,28 +83,29 @@ HWY_INLINE void for_each_tile(size_t cols, size_t widest, const Visit& visit) {
 }
 
 // A few adjacent vectors of one row, held in registers.
-template <size_t kVectors>
+template <size_t kVectors, class T = float>
 struct Tile {
-  Vector parts[kVectors];
+  static constexpr hn::Rebind<T, FloatTag> kTag{};
+  hn::Vec<hn::Rebind<T, FloatTag>> parts[kVectors];
 
-  HWY_INLINE explicit Tile(const float* from) {
-    for (size_t v = 0; v < kVectors; ++v) parts[v] = load(from + v * kLanes);
+  HWY_INLINE explicit Tile(const T* from) {
+    for (size_t v = 0; v < kVectors; ++v) parts[v] = hn::Load(kTag, from + v * kLanes);
   }
-  HWY_INLINE void store_to(float* to) const {
-    for (size_t v = 0; v < kVectors; ++v) store(parts[v], to + v * kLanes);
+  HWY_INLINE void store_to(T* to) const {
+    for (size_t v = 0; v < kVectors; ++v) hn::Store(parts[v], kTag, to + v * kLanes);
   }
-  HWY_INLINE void add(const float* row) {
-    for (size_t v = 0; v < kVectors; ++v) parts[v] = parts[v] + load(row + v * kLanes);
+  HWY_INLINE void add(const T* row) {
+    for (size_t v = 0; v < kVectors; ++v) parts[v] = parts[v] + hn::Load(kTag, row + v * kLanes);
   }
-  HWY_INLINE void subtract(const float* row) {
-    for (size_t v = 0; v < kVectors; ++v) parts[v] = parts[v] - load(row + v * kLanes);
+  HWY_INLINE void subtract(const T* row) {
+    for (size_t v = 0; v < kVectors; ++v) parts[v] = parts[v] - hn::Load(kTag, row + v * kLanes);
   }
-  HWY_INLINE void add_to(float* row) const {
+  HWY_INLINE void add_to(T* row) const {
     for (size_t v = 0; v < kVectors; ++v)
-      store(parts[v] + load(row + v * kLanes), row + v * kLanes);
+      hn::Store(parts[v] + hn::Load(kTag, row + v * kLanes), kTag, row + v * kLanes);
   }
 
-  HWY_INLINE void add_rows(const float* matrix, size_t stride, const uint32_t* next,
+  HWY_INLINE void add_rows(const T* matrix, size_t stride, const uint32_t* next,
                            const uint32_t* end) {
     // A narrow tile adds rows in pairs first, or it would wait on the latency of its own sums.
     if constexpr (kVectors <= 4) {

@@ -60,7 +60,7 @@ void Collector::begin_array(const std::vector<size_t>& shape) {
   const size_t width = kept_values_.size();
   const size_t row_bytes =
       options_.binary ? words_for(width) * sizeof(Word) : padded(width) * sizeof(float);
-  require_memory(double(shape[0]) * double(row_bytes), "reading it");
+  if (!options_.take_block) require_memory(double(shape[0]) * double(row_bytes), "reading it");
   if (shape.size() > 2) {
     const size_t rows_axis = shape[1] == 1 && shape.size() > 3 ? 2 : 1;  // past one channel
     const ImageShape image{shape[rows_axis], shape[rows_axis + 1]};
@@ -76,6 +76,10 @@ void Collector::add(std::span<const float> row, const char* place, size_t number
       if (kept_[c] != 0) kept_values_[next++] = row[c];
     }
     values = kept_values_;
+  }
+  if (options_.take_block && examples_.count() == options_.block_rows) {
+    options_.take_block(examples_.bits);
+    examples_.bits.reshape(0, values.size());
   }
   const size_t count = examples_.count();
   if (count == kMaxRows) refuse("it has more than the limit of {} rows", kMaxRows);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <span>
 #include <string>
 #include <vector>
@@ -12,6 +13,10 @@ struct ReadOptions {
   std::string drop_columns;
   bool binary = false;  // refuse anything but 0 and 1, and keep bits
   size_t width = 0;     // refuse any other, unless this is 0
+
+  // If given, it takes the rows in blocks, and all that is returned is the last block.
+  std::function<void(const BitMatrix&)> take_block = {};
+  size_t block_rows = 0;
 };
 
 // What every reader hands its rows to: it drops columns, checks values and stores them.

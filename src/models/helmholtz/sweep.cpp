@@ -26,17 +26,21 @@ void Sweep::draw(Opinion& opinion, BitMatrix& states, Stream& stream) {
               opinion.log_probs);
 }
 
-void Sweep::wake(const Machine& machine, ConstBits data, size_t samples, Stream& stream) {
+void Sweep::recognise(const Machine& machine, ConstBits data, size_t samples, Stream& stream) {
   passes_ = data.rows * samples;
   layers_.resize(machine.depth() + 1);
   layers_[0].states.reshape(data.rows, data.cols);
   for (size_t r = 0; r < data.rows; ++r) std::ranges::copy(data.row(r), layers_[0].states[r]);
+  for (size_t l = 0; l < machine.depth(); ++l) {
+    Layer& above = layers_[l + 1];
+    predict(machine.recognition[l], layers_[l].states, l == 0 ? 1 : samples, above.recognition);
+    draw(above.recognition, above.states, stream);
+  }
+}
+
+void Sweep::wake(const Machine& machine, ConstBits data, size_t samples, Stream& stream) {
+  recognise(machine, data, samples, stream);
   for (size_t l = 0; l <= machine.depth(); ++l) {
-    if (l < machine.depth()) {
-      Layer& above = layers_[l + 1];
-      predict(machine.recognition[l], layers_[l].states, l == 0 ? 1 : samples, above.recognition);
-      draw(above.recognition, above.states, stream);
-    }
     predict_downward(machine, l, samples);
     Opinion& opinion = layers_[l].generative;
     log_probabilities(opinion.logits, layers_[l].states, opinion.log_probs);

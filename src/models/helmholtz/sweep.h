@@ -32,7 +32,8 @@ class Sweep {
   // The generative model draws fantasies, and recognition gives its opinion of them.
   void sleep(const Machine& machine, size_t count, Stream& stream);
 
-  // Only the first half of `sleep`.
+  // Only the first halves of those two.
+  void recognise(const Machine& machine, ConstBits data, size_t samples, Stream& stream);
   void dream(const Machine& machine, size_t count, Stream& stream);
 
   const Layer& operator[](size_t layer) const { return layers_[layer]; }

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <vector>
+
+#include "analysis/codec/bit_stack.h"
+#include "models/helmholtz/machine.h"
+
+namespace helmholtz {
+
+// Codes rows at their free energy. Going up the layers, it pops each layer's states off the message
+// with the recognition probabilities, and pushes the layer below with the generative ones. Decoding
+// does the reverse, and so gets the popped bits back.
+class BitsBackCoder {
+ public:
+  explicit BitsBackCoder(const Machine& machine);
+
+  size_t width() const { return layers_[0].units; }
+  uint32_t fingerprint() const;
+
+  std::vector<uint32_t> encode(ConstBits rows);
+  BitMatrix decode(std::vector<uint32_t> message, size_t rows);
+
+ private:
+  std::vector<IntegerLayer> generative_;
+  std::vector<IntegerLayer> recognition_;
+  std::vector<Activity> layers_;  // and one of no units above the top
+};
+
+}  // namespace helmholtz

@@ -1,0 +1,70 @@
+#include "analysis/report/hinton.h"
+
+#include <cmath>
+
+#include "data/sheet.h"
+
+namespace helmholtz {
+namespace {
+
+constexpr float kGrey = 0.55F;
+
+// A square in the middle of a cell, whose area is the size of `share`, shaded at its edges.
+void draw_square(View canvas, size_t top, size_t left, size_t cell, float share) {
+  const float middle = float(cell) / 2;
+  const float radius = middle * 0.95F * std::sqrt(std::min(std::abs(share), 1.0F));
+  const auto covered = [&](size_t i) {
+    return std::max(0.0F,
+                    std::min(float(i + 1), middle + radius) - std::max(float(i), middle - radius));
+  };
+  for (size_t y = 0; y < cell; ++y) {
+    for (size_t x = 0; x < cell; ++x) {
+      canvas[top + y][left + x] =
+          std::lerp(kGrey, share > 0 ? 1.0F : 0.0F, covered(x) * covered(y));
+    }
+  }
+}
+
+}  // namespace
+
+HintonDiagram draw_hinton(const Machine& machine, const std::vector<size_t>& units,
+                          ImageShape image) {
+  const ConstView incoming = machine.generative[1];
+  const ConstView outgoing = machine.generative[0];
+  HintonDiagram diagram{{}, Matrix(units.size(), incoming.rows + outgoing.cols)};
+  for (size_t u = 0; u < units.size(); ++u) {
+    for (size_t r = 0; r < incoming.rows; ++r) diagram.numbers[u][r] = incoming[r][units[u]];
+    std::ranges::copy(outgoing.row(units[u]), diagram.numbers[u] + incoming.rows);
+  }
+  for (const float weight : diagram.numbers.view().with_padding())
+    diagram.largest = std::max(diagram.largest, std::abs(weight));
+
+  const size_t columns = std::max<size_t>(shape_to_draw(image, outgoing.cols).width, 3);
+  const size_t outgoing_columns = shape_to_draw(image, outgoing.cols).width;
+  const size_t above = incoming.rows - 1;
+  const size_t head_rows = std::max<size_t>(1, divide_up(above, columns - 2));
+  const size_t across = std::clamp<size_t>(170 / columns, 1, 6);
+  const size_t cell = std::clamp<size_t>(860 / (across * columns), 4, 14);
+  const ImageShape block{(head_rows + divide_up(outgoing.cols, outgoing_columns)) * cell + 3,
+                         columns * cell};
+  Matrix blocks(units.size(), block.height * block.width);
+  for (size_t u = 0; u < units.size(); ++u) {
+    const View canvas{blocks[u], block.height, block.width, block.width};
+    std::ranges::fill(canvas.with_padding(), kGrey);
+    std::ranges::fill(canvas.row(head_rows * cell + 1), 0.8F);
+    const auto share = [&](size_t index) {
+      return diagram.numbers[u][index] / std::max(diagram.largest, 1e-30F);
+    };
+    for (size_t i = 0; i < above; ++i)
+      draw_square(canvas, i / (columns - 2) * cell, i % (columns - 2) * cell, cell, share(i));
+    draw_square(canvas, 0, (columns - 1) * cell, cell, share(above));
+    for (size_t i = 0; i < outgoing.cols; ++i) {
+      draw_square(canvas, (head_rows + i / outgoing_columns) * cell + 3,
+                  i % outgoing_columns * cell, cell, share(incoming.rows + i));
+    }
+  }
+  diagram.picture = lay_out(blocks, block, across, 1, 1);
+  return diagram;
+}
+
+}  // namespace helmholtz

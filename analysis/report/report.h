@@ -1,0 +1,26 @@
+#pragma once
+
+#include "analysis/report/page.h"
+#include "analysis/summary.h"
+#include "io/trained_model.h"
+
+namespace helmholtz {
+
+// Writes report.html in the survey's folder, and returns its path. The survey needs histories.
+fs::path write_report(const Survey& survey, const Summary& summary);
+
+// The sections, in the order of the page.
+void add_outcome(Page& page, const Survey& survey, const Summary& summary);
+
+// Returns the first layer's live units, most active first.
+std::vector<size_t> add_portrait(Page& page, const TrainedModel& model);
+void add_development(Page& page, const TrainedModel& model, const std::vector<size_t>& live);
+void add_agreement(Page& page, const TrainedModel& model, const std::vector<size_t>& live,
+                   std::span<const RunRecord> runs);
+
+// Variants from best to worst by their median; those without one come last.
+std::vector<size_t> ranked_variants(const Summary& summary);
+
+Matrix rows_at(ConstView matrix, std::span<const size_t> rows, size_t most);
+
+}  // namespace helmholtz
