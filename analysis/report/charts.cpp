@@ -146,7 +146,7 @@ Chart line_chart(const std::vector<Series>& series, const ChartAxes& axes) {
   constexpr double kBottom = 320;
   Chart chart;
   std::vector<double> xs;
-  std::vector<double> ys{axes.optimum};
+  std::vector<double> ys{axes.optimum, axes.y_from_zero ? 0 : kNotANumber};
   for (const Series& one : series) {
     for (size_t i = 0; i < one.x.size(); ++i) {
       xs.push_back(one.x[i]);

@@ -27,6 +27,7 @@ struct ChartAxes {
   std::string y = {};
   double optimum = kNotANumber;  // drawn as a dashed line
   bool logarithmic_x = false;
+  bool y_from_zero = false;
 };
 
 Chart line_chart(const std::vector<Series>& series, const ChartAxes& axes);

@@ -107,7 +107,8 @@ void add_development(Page& page, const TrainedModel& model, const std::vector<si
   page.chart("weight-movement",
              line_chart(movement, {"step", "distance from the final weights (relative)"}),
              "How far each matrix of weights still had to move, as a share of its final size.");
-  Chart appearance = line_chart({present}, {"step", "features in place"});
+  Chart appearance =
+      line_chart({present}, {.x = "step", .y = "features in place", .y_from_zero = true});
   appearance.numbers = {};
   for (size_t f = 0; f < since.size(); ++f)
     appearance.numbers.add_row({{"unit", live[f]}, {"in place from step", since[f]}});
@@ -153,8 +154,9 @@ void add_agreement(Page& page, const TrainedModel& model, const std::vector<size
       std::ranges::count(found, others),
       std::ranges::count_if(found, [&](size_t n) { return 2 * n < others; })));
   page.chart("agreement",
-             line_chart({shares}, {"feature, from the most to the least often found",
-                                   "other seeds that find it (%)"}),
+             line_chart({shares}, {.x = "feature, from the most to the least often found",
+                                   .y = "other seeds that find it (%)",
+                                   .y_from_zero = true}),
              "How often each feature is found.");
   const Matrix sorted = rows_at(features, order, 120);
   page.picture("features-by-agreement",

@@ -178,6 +178,7 @@ void add_sweep_effects(Page& page, const Survey& survey, const Metric& metric) {
                  caption);
     } else {
       rows.resize(std::min(rows.size(), kMostRows));
+      for (ChartRow& row : rows) row.label.insert(0, option + "=");
       page.chart("effect-of-" + option, row_chart(rows, {title}), caption);
     }
   }

@@ -97,6 +97,7 @@ void add_filters(Page& page, const TrainedModel& model, const std::vector<UnitCe
 
   const Hierarchy hierarchy = hierarchy_in(model.parameters, model.settings().model);
   constexpr size_t kEach = 5;
+  const bool signs = std::ranges::min(hierarchy.layers[1].weights.with_padding()) < 0;
   Matrix pools;
   for (const size_t unit :
        std::span(layers[1].live).first(std::min<size_t>(12, layers[1].live.size()))) {
@@ -107,16 +108,19 @@ void add_filters(Page& page, const TrainedModel& model, const std::vector<UnitCe
     std::iota(inputs.begin(), inputs.end(), 0);
     std::ranges::stable_sort(inputs, std::greater(), influence);
     const std::vector<float> blank(filters.cols());
-    for (size_t i = 0; i < 2 * kEach; ++i) {
+    for (size_t i = 0; i < (signs ? 2 : 1) * kEach; ++i) {
       const size_t input = i < kEach ? inputs[i] : inputs[inputs.size() - 1 - (i - kEach)];
       const bool counts = i < kEach ? influence(input) > 0 : influence(input) < 0;
       pools.append(counts ? filters.view().row(input) : blank);
     }
   }
   page.picture("pools", draw_sheet(pools, image, Shading::about_zero, 2 * kEach), pools,
-               "Each row is one of the most active second-layer units: on the left its five most "
-               "positive inputs, and on the right its "
-               "five most negative. A blank means that it has no more of that sign.");
+               signs ? "Each row is one of the most active second-layer units: on the left its "
+                       "five most positive inputs, and on the right its "
+                       "five most negative. A blank means that it has no more of that sign."
+                     : "Each group of five, two to a row, holds the strongest inputs of one of the "
+                       "most active second-layer units. "
+                       "Their weights are all positive.");
 }
 
 // The validation rows, as the model takes them, and a few training rows as the user knows them.

@@ -1,0 +1,11 @@
+#!/bin/sh
+# An array whose tasks share out the runs of a study. Edit the directives, then:
+#   sbatch array.sbatch study mine.ini --seeds 1-200 --out runs/mine
+#SBATCH --array=1-50
+#SBATCH --time=4:00:00
+#SBATCH --signal=B:USR1@120
+#SBATCH --requeue
+#SBATCH --open-mode=append
+
+# Load the modules that helmholtz was built with here, and put it on the PATH.
+exec helmholtz job "$@"

@@ -1,0 +1,22 @@
+find_package(GTest REQUIRED)
+include(GoogleTest)
+
+add_library(no_locks MODULE support/no_locks.cpp)
+
+file(GLOB sources CONFIGURE_DEPENDS */*.cpp)
+list(FILTER sources EXCLUDE REGEX "no_locks|/benchmarks/")
+add_executable(helmholtz_tests ${sources})
+# The tests spend their time in the libraries, so optimising them would only slow the build.
+target_compile_options(helmholtz_tests PRIVATE -O1)
+target_compile_definitions(helmholtz_tests PRIVATE
+  PROGRAM="$<TARGET_FILE:helmholtz>" NO_LOCKS="$<TARGET_FILE:no_locks>"
+  SOURCE_FOLDER="${PROJECT_SOURCE_DIR}" MPIRUN="${MPIEXEC_EXECUTABLE}")
+target_link_libraries(helmholtz_tests PRIVATE run analysis nlohmann_json::nlohmann_json PNG::PNG
+  JPEG::JPEG GTest::gmock_main)
+add_dependencies(helmholtz_tests helmholtz no_locks)
+
+gtest_discover_tests(helmholtz_tests TEST_FILTER "-Slurm.*" DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES
+  PROPERTIES TIMEOUT 600)
+# These share one cluster, and so one process.
+add_test(NAME Slurm COMMAND helmholtz_tests --gtest_filter=Slurm.*)
+set_tests_properties(Slurm PROPERTIES TIMEOUT 600 COST 100 SKIP_REGULAR_EXPRESSION "\\[  SKIPPED \\]")

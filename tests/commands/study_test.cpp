@@ -1,0 +1,118 @@
+#include <csignal>
+#include <nlohmann/json.hpp>
+
+#include "io/survey.h"
+#include "tests/support/program.h"
+
+namespace helmholtz {
+namespace {
+
+using Studies = InScratch;
+using testing::HasSubstr;
+
+const std::string kSmall = " bars --bars-size 4 --hidden 10-2 --final-examples 500 ";
+
+std::vector<double> stored(const std::string& study, const char* name) {
+  return hdf5::Node::open(study_file_in(study))[name].values<double>();
+}
+
+TEST_F(Studies, GiveEachSeedTheRunThatTrainGivesOnAnyRanks) {
+  const std::string options = kSmall + "--steps 3000 --seeds 1-4 --sweep shards=1,2,4 --out ";
+  EXPECT_THAT(succeed("helmholtz study" + options + "local --jobs 3"), HasSubstr("12 finished"));
+  succeed("mpirun -n 5 helmholtz study" + options + "ranks");
+  succeed("helmholtz train" + kSmall + "--steps 3000 --seed 3 --shards 4 --out alone");
+  expect_same_runs("alone", "ranks/shards=4/seed-3");
+  const std::vector<double> values = stored("local", "free_energy");
+  EXPECT_EQ(values, stored("ranks", "free_energy"));
+  EXPECT_EQ(std::set(values.begin(), values.end()).size(), 12) << "chains differ from each other";
+  EXPECT_EQ(hdf5::Node::open("local/study.h5")["free_energy"].shape(), (std::vector<size_t>{3, 4}));
+}
+
+TEST_F(Studies, LeaveNoRankIdleBehindALongRun) {
+  Process study("exec mpirun -n 2 helmholtz study" + kSmall +
+                "--seeds 1 --sweep steps=1e11,10,20,30,40 --out study");
+  EXPECT_TRUE(eventually([] { return has_reached("study/steps=40/seed-1", 40); }));
+  study.signal(SIGUSR1);
+  EXPECT_EQ(study.wait().status, 75);
+  EXPECT_THAT(succeed("helmholtz status study"), HasSubstr("1 stopped, 4 finished"));
+}
+
+TEST_F(Studies, GrowByMoreSeedsVariantsAndStepsAndRefuseOtherChanges) {
+  const std::string study = "helmholtz study" + kSmall;
+  succeed(study + "--steps 500 --seeds 1-2 --sweep rate=0.1 --out grown");
+  const auto written = fs::last_write_time("grown/rate=0.1/seed-1/run.h5");
+  succeed(study + "--steps 500 --seeds 1-3 --sweep rate=0.1,0.2 --sweep batch=1,2 --out grown");
+  EXPECT_EQ(fs::last_write_time("grown/rate=0.1/seed-1/run.h5"), written);
+  expect_refusal(study + "--steps 500 --seeds 9 --sweep rate=0.1 --data-seed 5 --out grown",
+                 "--data-seed was 0 and is now 5");
+  for (const char* folder : {"grown", "whole"})
+    succeed(study + "--steps 900 --seeds 1-3 --sweep rate=0.1,0.2 --sweep batch=1,2 --out " +
+            folder);
+  EXPECT_EQ(succeed("helmholtz summary grown --format csv"),
+            succeed("helmholtz summary whole --format csv"));
+}
+
+TEST_F(Studies, CheckEveryVariantBeforeAnyRunStarts) {
+  expect_refusal("helmholtz study bars --seeds 1-2 --sweep batch=1,0 --out study", "--batch");
+  expect_refusal("helmholtz study bars --seeds 1-2 --sweep data=bars,missing.csv --out study",
+                 "missing.csv");
+  expect_refusal("helmholtz study bars --seeds 1-1e9 --out study", "limit");
+  EXPECT_FALSE(fs::exists("study"));
+}
+
+TEST_F(Studies, GoOnPastADivergedRunAndCountIt) {
+  succeed("helmholtz study" + kSmall +
+          "--steps 3000 --seeds 1-3 --sweep rate=1e39,0.1 --out study");
+  EXPECT_EQ(stored("study", "diverged"), (std::vector<double>{1, 1, 1, 0, 0, 0}));
+  const auto summary = json_of("helmholtz summary study --target 1000");
+  EXPECT_EQ(summary["variants"][0]["diverged"], 3);
+  EXPECT_EQ(summary["variants"][0]["success_rate"], 0);
+  EXPECT_EQ(summary["variants"][1]["median_steps_to_target"], 3000);
+  EXPECT_EQ(summary["comparisons"][0]["probability_of_improvement"], 1);
+  EXPECT_EQ(shell("helmholtz train bars --rate 1e39 --out run").status, 1);
+  EXPECT_EQ(header_of("run").status, Status::diverged);
+}
+
+TEST_F(Studies, StopAndResumeAndShareAFolderWithAnotherJob) {
+  const std::string study = "helmholtz study" + kSmall + "--steps 3e5 --seeds 1-8 --out ";
+  Process first("exec " + study + "study --checkpoint-every 10ms");
+  ASSERT_TRUE(eventually([] { return has_reached("study/default/seed-2", 1); }));
+  first.signal(SIGTERM);
+  EXPECT_EQ(first.wait().status, 75);
+  Process second(study + "study");
+  EXPECT_THAT(succeed(study + "study"), HasSubstr("8 finished"));
+  EXPECT_EQ(second.wait().status, 0);
+  succeed(study + "whole");
+  EXPECT_EQ(stored("study", "free_energy"), stored("whole", "free_energy"));
+}
+
+TEST_F(Studies, DoNotCountAHalfWrittenResult) {
+  const std::string study = "helmholtz study" + kSmall + "--steps 500 --seeds 1-3 --out study";
+  succeed(study + " && truncate -s 9000 study/default/seed-2/run.h5");
+  EXPECT_THAT(succeed("helmholtz status study"), HasSubstr("2 finished, 1 damaged"));
+  const Ended again = shell(study);
+  EXPECT_EQ(again.status, 2);
+  EXPECT_EQ(occurrences(again.err, "seed-2/run.h5 is damaged"), 1);
+  EXPECT_EQ(stored("study", "finished"), (std::vector<double>{1, 0, 1}));
+}
+
+TEST_F(Studies, StoreEachRunsEvaluationForTheSummary) {
+  write_binary_table("table.csv", 300);
+  write_binary_table("other.csv", 50);
+  succeed("helmholtz study --data table.csv --hidden 6 --steps 2000 --seeds 1-3 --out study");
+  const auto rows = json_of("mpirun -n 2 helmholtz evaluate study --data other.csv --samples 2000");
+  const auto alone =
+      json_of("helmholtz evaluate study/default/seed-2 --data other.csv --samples 2000");
+  EXPECT_EQ(rows[1]["log_likelihood_nats"], alone["log_likelihood_nats"]);
+  EXPECT_NEAR(alone["log_likelihood_nats"], alone["exact_log_likelihood_nats"], 0.05);
+  double mean = 0;
+  for (const auto& row : rows) mean += row["log_likelihood_nats"].get<double>() / 3;
+  const auto summary = json_of("helmholtz summary study --metric log_likelihood_nats");
+  EXPECT_NEAR(summary["variants"][0]["mean"], mean, 1e-9);
+  EXPECT_THAT(summary["split"].get<std::string>(), HasSubstr("other"));
+  EXPECT_EQ(json_of("helmholtz summary study --metric valid/free_energy")["split"], "valid");
+  expect_refusal("helmholtz summary study --metric beauty", "no run has 'beauty'");
+}
+
+}  // namespace
+}  // namespace helmholtz

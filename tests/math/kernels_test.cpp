@@ -1,0 +1,223 @@
+#include <numeric>
+
+#include "math/bit_product.h"
+#include "math/dense.h"
+#include "math/processor.h"
+#include "math/units.h"
+#include "models/optimizer.h"
+#include "tests/reference/plain_machine.h"
+#include "tests/support/scratch.h"
+
+namespace helmholtz {
+namespace {
+
+using reference::log_sigmoid;
+
+constexpr std::array<size_t, 9> kWidths{1, 3, 16, 17, 63, 65, 130, 300, 1100};
+
+class Kernels : public OnEachInstructionSet {
+ protected:
+  Matrix normals(size_t rows, size_t cols, float scale = 1) {
+    Matrix values(rows, cols);
+    stream.fill_normal(values);
+    for (float& value : values.view().with_padding()) value *= scale;
+    return values;
+  }
+
+  // Each row differs from the first of its group in a few places.
+  BitMatrix bits(size_t rows, size_t cols, double density, size_t group = 1) {
+    BitMatrix states(rows, cols);
+    for (size_t r = 0; r < rows; ++r) {
+      for (size_t c = 0; c < cols; ++c) {
+        set_bit(states[r], c,
+                r % group == 0 ? stream.uniform() < density
+                               : get_bit(states[r - r % group], c) != (stream.uniform() < 0.02));
+      }
+    }
+    return states;
+  }
+
+  Matrix extreme_logits(size_t cols) {
+    Matrix logits = normals(1, cols, 4);
+    constexpr std::array kExtremes{-200.0F, 1e4F, 0.0F, 88.0F, -1e-20F, -17.0F, 17.0F};
+    for (size_t c = 0; c < cols; c += 3) logits[0][c] = kExtremes[c % kExtremes.size()];
+    return logits;
+  }
+
+  Stream stream{1, Purpose::test_data, 0, 0};
+};
+INSTANTIATE_TEST_SUITE_P(Each, Kernels, testing::ValuesIn(instruction_sets()));
+
+double plain_logit(ConstView layer, const Word* from, size_t col) {
+  double sum = layer[layer.rows - 1][col];
+  for (size_t r = 0; r + 1 < layer.rows; ++r) sum += get_bit(from, r) ? layer[r][col] : 0;
+  return sum;
+}
+
+TEST_P(Kernels, MultiplyBitsByListsDifferencesAndTables) {
+  BitProduct product;
+  for (const size_t inner : {0, 1, 37, 64, 301}) {
+    for (const size_t cols : {1, 17, 130, 300}) {
+      for (const auto& [rows, density, group] :
+           {std::tuple(3, 0.5, 1), {270, 0.05, 1}, {270, 0.6, 1}, {150, 0.5, 5}, {150, 0.9, 50}}) {
+        const Matrix layer = normals(inner + 1, cols);
+        const BitMatrix states = bits(rows, inner, density, group);
+        Matrix out(rows, cols);
+        product.multiply(states, weights_of(layer), bias_of(layer), out, group);
+        for (size_t i = 0; i < out.rows() * cols; i += 7) {
+          ASSERT_NEAR(out[i / cols][i % cols], plain_logit(layer, states[i / cols], i % cols),
+                      1e-4);
+        }
+      }
+    }
+  }
+}
+
+TEST_P(Kernels, GiveLogProbabilitiesAndErrorsAtExtremeLogits) {
+  for (const size_t width : kWidths) {
+    const Matrix logits = extreme_logits(width);
+    const BitMatrix states = bits(2, width, 0.5);
+    std::array<double, 2> found{};
+    log_probabilities(logits, states, found);
+    Matrix errors(1, width);
+    add_errors(logits.view().row(0), states[1], 0.5, errors[0]);
+    double expected = 0;
+    for (size_t c = 0; c < width; ++c) {
+      const double sign = get_bit(states[1], c) ? 1 : -1;
+      expected += log_sigmoid(sign * logits[0][c]);
+      const double error = 0.5 * sign * std::exp(log_sigmoid(-sign * logits[0][c]));
+      ASSERT_NEAR(errors[0][c], error, 5e-6 * std::abs(error) + 1e-29);
+    }
+    EXPECT_NEAR(found[1], expected, 2e-6 * std::abs(expected) + 1e-5);
+    for (size_t c = width; c < padded(width); ++c) ASSERT_EQ(errors[0][c], 0);
+  }
+}
+
+// The less likely state is drawn when the uniform number is under its probability.
+bool plain_draw(double logit, double uniform) {
+  return (logit > 0) != (uniform < std::exp(log_sigmoid(-std::abs(logit))));
+}
+
+TEST_P(Kernels, DrawStatesAndKnowTheirProbability) {
+  for (const size_t width : kWidths) {
+    const Matrix logits = extreme_logits(width);
+    Matrix uniforms(4, width);
+    stream.fill_uniform(uniforms.view().with_padding());
+    BitMatrix states(4, width);
+    std::array<double, 4> found{};
+    draw_states(logits, uniforms, states, found);
+    for (size_t r = 0; r < 4; ++r) {
+      double expected = 0;
+      for (size_t c = 0; c < words_for(width) * kWordBits; ++c) {
+        ASSERT_EQ(get_bit(states[r], c), c < width && plain_draw(logits[0][c], uniforms[r][c]));
+        if (c < width)
+          expected += log_sigmoid(get_bit(states[r], c) ? logits[0][c] : -logits[0][c]);
+      }
+      EXPECT_NEAR(found[r], expected, 1e-4);
+    }
+  }
+}
+
+TEST_P(Kernels, DrawAndLearnOnline) {
+  for (const size_t inner : {0, 5, 70}) {
+    for (const size_t width : kWidths) {
+      Matrix layer = normals(inner + 1, width);
+      const Matrix before = layer;
+      Activity from(inner);
+      Activity to(width);
+      for (size_t r = 0; r < inner; r += 2) set_bit(from.bits.data(), r);
+      list_active_units(from);
+      Floats uniforms(padded(width));
+      stream.fill_uniform(uniforms);
+      draw_activity(layer, from, uniforms.data(), to);
+      apply_delta_rule(layer, from, to, 0.1F);
+      std::vector<uint32_t> active;
+      for (size_t c = 0; c < padded(width); ++c) {
+        const double logit = plain_logit(before, from.bits.data(), c);
+        const bool on = c < width && plain_draw(logit, uniforms[c]);
+        if (on) active.push_back(c);
+        const double change = c < width ? 0.1 * (double(on) - std::exp(log_sigmoid(logit))) : 0;
+        for (size_t r = 0; r <= inner; ++r)
+          ASSERT_NEAR(layer[r][c] - before[r][c], r % 2 == 0 || r == inner ? change : 0, 1e-6);
+      }
+      to.rows.resize(to.count);
+      EXPECT_EQ(to.rows, active);
+    }
+  }
+}
+
+TEST_P(Kernels, FollowTheTextbookOptimizers) {
+  for (const Optimizer kind : {Optimizer::sgd, Optimizer::momentum, Optimizer::adam}) {
+    const OptimizerSettings settings{
+        .kind = kind, .momentum = 0.9, .weight_decay = 0.5, .lasso = 0.1};
+    Floats values(3 * kLine);
+    values[0] = 2;
+    double plain = 2;
+    double first = 0;
+    double second = 0;
+    for (int step = 1; step <= 30; ++step) {
+      const Matrix slope = normals(1, 1);
+      const double g = *slope[0];
+      apply_update(with_penalties(plan_update(settings, 0.01, step - 1), settings, 0.01),
+                   {values.data(), kLine}, slope[0], kLine);
+      first = 0.9 * first + (kind == Optimizer::adam ? 0.1 : 1) * g;
+      second = 0.999 * second + 0.001 * g * g;
+      double direction = kind == Optimizer::sgd ? g : first;
+      if (kind == Optimizer::adam)
+        direction /= (1 - std::pow(0.9, step)) * std::sqrt(second / (1 - std::pow(0.999, step)));
+      plain = 0.995 * plain + 0.01 * direction - 0.001;
+    }
+    EXPECT_NEAR(values[0], plain, 1e-4);
+    EXPECT_EQ(values[1], 0);
+  }
+}
+
+TEST_P(Kernels, MultiplyDenseMatricesOfAnySizeAndOrder) {
+  for (const auto& [rows, inner, cols] : {std::tuple(1, 1, 1), {250, 100, 101}, {40, 300, 290}}) {
+    const Matrix a = normals(rows, inner);
+    const Matrix b = normals(inner, cols);
+    for (const Matrix& out : {product(a, b), product(transposed(transpose(a)), b),
+                              product(a, transposed(transpose(b)))}) {
+      for (size_t r = 0; r < out.rows(); ++r) {
+        double expected = 0;
+        for (size_t k = 0; k < a.cols(); ++k) expected += double(a[r][k]) * b[k][r % cols];
+        ASSERT_NEAR(out[r][r % cols], expected, 1e-4);
+      }
+    }
+  }
+}
+
+TEST_P(Kernels, ProjectOntoTheConstraints) {
+  const Matrix before = normals(30, 19);
+  Matrix summed = before;
+  Matrix capped = before;
+  cap_column_sums(summed, 3);
+  cap_column_norms(capped, 5);
+  for (size_t c = 0; c < before.cols(); ++c) {
+    const std::vector<float> column = without_padding(transpose(before).view().slice(c, 1));
+    const auto excess = [&](double level) {
+      return std::accumulate(column.begin(), column.end(), -3.0,
+                             [&](double sum, float w) { return sum + std::max(w - level, 0.0); });
+    };
+    double level = 0;  // by bisection
+    for (int halving = 0; halving < 40; ++halving)
+      level += excess(level + std::ldexp(8, -halving)) > 0 ? std::ldexp(8, -halving) : 0;
+    const double norm =
+        std::sqrt(std::inner_product(column.begin(), column.end(), column.begin(), 0.0));
+    for (size_t r = 0; r < before.rows(); ++r) {
+      ASSERT_NEAR(summed[r][c], std::max(column[r] - level, 0.0), 1e-5);
+      ASSERT_NEAR(capped[r][c], column[r] * std::min(1.0, 5 / norm), 1e-5);
+    }
+  }
+}
+
+TEST_P(Kernels, TransposeBits) {
+  const BitMatrix states = bits(131, 70, 0.5);
+  BitMatrix turned;
+  transpose(states, turned);
+  for (size_t i = 0; i < size_t{131} * 70; ++i)
+    ASSERT_EQ(get_bit(turned[i % 70], i / 70), get_bit(states[i / 70], i % 70));
+}
+
+}  // namespace
+}  // namespace helmholtz

@@ -1,0 +1,32 @@
+#include "tests/support/scratch.h"
+
+#include "math/processor.h"
+
+namespace helmholtz {
+
+void InScratch::SetUp() {
+  std::string name = fs::temp_directory_path() / "helmholtz-XXXXXX";
+  folder_ = mkdtemp(name.data());
+  fs::current_path(folder_);
+  prepare_processor();
+}
+
+void InScratch::TearDown() {
+  fs::current_path(folder_.parent_path());
+  fs::remove_all(folder_);
+}
+
+void OnEachInstructionSet::SetUp() {
+  prepare_processor();
+  use_instruction_set(GetParam());
+}
+
+void OnEachInstructionSet::TearDown() { use_instruction_set(instruction_sets().front()); }
+
+fs::path public_data() {
+  const std::string chosen = environment("HELMHOLTZ_DATA");
+  const fs::path folder = chosen.empty() ? source_file("../shared/data") : fs::path(chosen);
+  return fs::exists(folder) ? folder : "";
+}
+
+}  // namespace helmholtz

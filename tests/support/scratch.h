@@ -1,0 +1,39 @@
+#pragma once
+
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+#include <string>
+
+#include "core/error.h"
+#include "io/files.h"
+
+namespace helmholtz {
+
+// Runs a test inside an empty folder of its own.
+class InScratch : public testing::Test {
+ protected:
+  void SetUp() override;
+  void TearDown() override;
+
+ private:
+  fs::path folder_;
+};
+
+// Runs a test once on each instruction set that the machine has.
+class OnEachInstructionSet : public testing::TestWithParam<std::string> {
+ protected:
+  void SetUp() override;
+  void TearDown() override;
+};
+
+inline auto refuses(const std::string& words) {
+  return testing::ThrowsMessage<InputError>(testing::HasSubstr(words));
+}
+
+inline fs::path source_file(const std::string& name) { return fs::path(SOURCE_FOLDER) / name; }
+
+// The public data sets, which are not part of the project. Empty if they are not there.
+fs::path public_data();
+
+}  // namespace helmholtz
