@@ -131,7 +131,7 @@ std::string output_of(const std::string& command) {
 
 std::string shell_quoted(const std::string& word) {
   const auto is_plain = [](unsigned char c) {
-    return std::isalnum(c) != 0 || std::strchr("_-+=/.,:", c) != nullptr;
+    return std::isalnum(c) != 0 || std::strchr("_-+=/.,:@", c) != nullptr;
   };
   if (!word.empty() && std::ranges::all_of(word, is_plain)) return word;
   return "'" + replace_all(word, "'", "'\\''") + "'";

@@ -48,8 +48,10 @@ RunRecord survey_run(RunRecord run, Detail detail) {
     run.state = RunState::running;
     run.results.clear();
     run.remark = holder->who + (run.remark.empty() ? "" : "; " + run.remark);
-    if (holder->progress.done >= run.progress.done && holder->progress.total > 0)
-      run.progress = holder->progress;
+    // A checkpoint can be newer than the last heartbeat.
+    const uint64_t done = std::max(run.progress.done, holder->progress.done);
+    if (holder->progress.total > 0) run.progress = holder->progress;
+    run.progress.done = done;
   } else if (holder && (run.state == RunState::waiting || run.state == RunState::stopped)) {
     run.state = RunState::killed;
   }

@@ -52,10 +52,10 @@ void choose_from_data(ModelSettings& settings, const Dataset& data) {
     settings.hidden = {first, padded(first / 2), padded(first / 4)};
   }
   if (settings.steps == 0) {
-    constexpr size_t kEpochs = 200;
+    constexpr size_t kEpochs = 100;
     const size_t steps = kEpochs * data.training_rows / (settings.batch * data.range.total);
     settings.steps =
-        data.training_rows == 0 ? 100'000 : std::clamp<size_t>(steps / 1000, 5, 100) * 1000;
+        data.training_rows == 0 ? 20'000 : std::clamp<size_t>(steps / 1000, 10, 50) * 1000;
   }
 }
 

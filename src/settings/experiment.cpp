@@ -130,7 +130,7 @@ std::string format_ini(const Experiment& experiment) {
 }
 
 std::string anchor_source(const std::string& source, const std::filesystem::path& folder) {
-  if (source == kBars || source == "none") return source;
+  if (lower_case(source) == kBars || lower_case(source) == "none") return lower_case(source);
   std::filesystem::path path = folder / source;
   if (const char* home = std::getenv("HOME"); home != nullptr && source.starts_with("~/")) {
     path = std::filesystem::path(home) / source.substr(2);

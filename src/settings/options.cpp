@@ -1,5 +1,6 @@
 #include "settings/options.h"
 
+#include <cmath>
 #include <limits>
 
 #include "core/figures.h"
@@ -195,7 +196,8 @@ Value optimizer() {
 }
 
 std::string usual_rate(const Settings& s) {
-  if (!is_energy(s)) return s.model.optimizer.kind == Optimizer::adam ? "0.002" : "0.01";
+  if (!is_energy(s) && s.model.optimizer.kind != Optimizer::adam) return "0.01";
+  if (!is_energy(s)) return fmt::format("{:.2g}", std::min(0.02, 0.001 * std::sqrt(s.model.batch)));
   if (s.model.optimizer.kind == Optimizer::momentum) return "0.001";
   const bool pools = depth(s) > 1 && s.model.energy.constraint[1].kind == Constraint::Kind::sum;
   return fmt::format("{}/{}", has_patches(s) ? 0.01 : 0.005, pools ? 0.002 : 0.005);
@@ -214,8 +216,8 @@ std::vector<Option> learning_options() {
        Role::extendable},
       {"batch",
        in_field(FIELD(model.batch), count(1, 1'000'000)),
-       {"25; for the energy model 128 patches or 512 rows",
-        WHEN(is_energy(s) ? (has_patches(s) ? "128" : "512") : "25")},
+       {"100; for the energy model 128 patches or 512 rows",
+        WHEN(is_energy(s) ? (has_patches(s) ? "128" : "512") : "100")},
        "Examples per step and shard"},
       {"algorithm",
        in_field(FIELD(model.helmholtz.algorithm),
@@ -238,7 +240,9 @@ std::vector<Option> learning_options() {
       {"optimizer", optimizer(), "adam", "'natural' is for the energy model"},
       {"rate",
        in_field(FIELD(model.optimizer.rate), schedule(), rated_layers),
-       {"0.002 for adam, else 0.01; for the energy model, by layer and data", usual_rate},
+       {"for adam 0.001 times the root of the batch, else 0.01; for the energy model, by layer and "
+        "data",
+        usual_rate},
        "By layer and phase, as in '0.1/0.001 until 1e5 then 0.01'"},
       {"recognition-rate",
        in_field(FIELD(model.helmholtz.recognition_rate), or_word("same", schedule()), depth),
@@ -255,7 +259,10 @@ std::vector<Option> learning_options() {
        {"to optimizers other than sgd", WHEN(s.model.optimizer.kind != Optimizer::sgd)}},
       {"weight-decay", in_field(FIELD(model.optimizer.weight_decay), number(0, 1e3)), "0",
        "Each step shrinks the weights by this times the rate"},
-      {"lasso", in_field(FIELD(model.optimizer.lasso), number(0, 1e3)), "0",
+      {"lasso",
+       in_field(FIELD(model.optimizer.lasso), number(0, 1e3)),
+       {"0.005 for a Helmholtz machine with adam, else 0",
+        WHEN(!is_energy(s) && s.model.optimizer.kind == Optimizer::adam ? "0.005" : "0")},
        "Each step moves the weights towards zero by this times the rate"},
   };
 }

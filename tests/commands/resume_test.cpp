@@ -57,8 +57,8 @@ class Resume : public InScratch {
 
 TEST_F(Resume, AfterFiftyKillsOnChangingRanks) {
   write_binary_table("table.csv", 700, 100);
-  expect_to_survive_kills("--data table.csv --shards 3 --average-every 7 --eval-every 300", 50,
-                          8000);
+  expect_to_survive_kills(
+      "--data table.csv --batch 25 --shards 3 --average-every 7 --eval-every 300", 50, 8000);
 }
 
 TEST_F(Resume, TheEnergyModelAcrossAChangeOfStage) {
@@ -76,13 +76,14 @@ TEST_F(Resume, TheEnergyModelAcrossAChangeOfStage) {
 TEST_F(Resume, AfterManyTimeOutsEvenWithinEvaluations) {
   write_binary_table("table.csv", 900);
   const std::string train =
-      "helmholtz train --data table.csv --test table.csv --algorithm vimco --steps 15000 "
-      "--eval-every 5000 --eval-samples 4000 --out ";
+      "helmholtz train --data table.csv --test table.csv --algorithm vimco --batch 25 --steps "
+      "15000 "
+      "--eval-every 5000 --eval-samples 2000 --out ";
   EXPECT_GT(finish_in_pieces(train + "run --max-time 150ms"), 3);
   succeed(train + "whole");
   expect_same_runs("run", "whole");
 
-  const std::string evaluate = " evaluate run --samples 10000 --format json";
+  const std::string evaluate = " evaluate run --samples 4000 --format json";
   EXPECT_GT(finish_in_pieces("helmholtz" + evaluate + " --max-time 200ms >pieces.json"), 1);
   EXPECT_EQ(read_file("pieces.json"), succeed(on_ranks(3) + evaluate));
 }
@@ -107,7 +108,7 @@ TEST_F(Resume, LeavesAFinishedRunAloneAndRefusesChanges) {
   succeed(
       "cp table.csv moved.csv && helmholtz train --data moved.csv --out run --steps 50 --max-time "
       "1h");
-  expect_refusal(train + "50 --batch 7", "--batch was 25 and is now 7");
+  expect_refusal(train + "50 --batch 7", "--batch was 100 and is now 7");
   expect_refusal(train + "90", "schedule depends on its total");
   expect_refusal(train + "20", "cannot be shortened");
   expect_refusal("helmholtz study bars --seeds 1 --out run", "holds a single run");

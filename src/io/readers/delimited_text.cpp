@@ -120,7 +120,8 @@ class RowParser {
     if (is_missing(cell)) refuse("{}: '{}' is a missing or infinite value", place, cell);
     const auto other_way = cell_value(cell, !layout_.decimal_comma);
     if (!other_way)
-      refuse("{}: '{}' is not a number; --drop-columns leaves out labels", place, excerpt(cell));
+      refuse("{}: '{}' is not a plain number (--drop-columns leaves out labels)", place,
+             excerpt(cell));
     if (layout_.decimal_comma || seen_point_) {
       refuse(
           "{}: '{}' is ambiguous, as the file has numbers with points and numbers with commas; "

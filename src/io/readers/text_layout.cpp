@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 #include <set>
+#include <span>
 
 #include "core/error.h"
 #include "core/text.h"
@@ -55,7 +56,8 @@ size_t commonest_width(const Sample& sample) {
     const size_t count = ++counts[row.size()];
     if (commonest == 0 || count > counts[commonest]) commonest = row.size();
   }
-  if (commonest == 0) refuse("its first {} hold no number", counted(sample.rows.size(), "line"));
+  if (commonest == 0)
+    refuse("there is no row of numbers in its first {}", counted(sample.rows.size(), "line"));
   return commonest;
 }
 
@@ -113,6 +115,30 @@ bool is_index(const Sample& sample, const TextLayout& layout) {
   return values.size() >= 10 && counts_up(values);
 }
 
+// Such as #N/A and #DIV/0!
+bool is_spreadsheet_error(std::string_view cell) {
+  return cell == "#N/A" ||
+         (cell.size() > 3 && cell.starts_with('#') && (cell.ends_with('!') || cell.ends_with('?')));
+}
+
+// 1,234 could be either, so one cell that could not be thousands has to settle it.
+bool has_decimal_commas(const Sample& sample, size_t first_row) {
+  std::string_view doubtful;
+  for (const Cells& row : std::span(sample.rows).subspan(first_row)) {
+    for (const std::string_view cell : row) {
+      if (cell_value(cell, false) || !cell_value(cell, true)) continue;
+      const size_t first = cell.find_first_not_of("+-");
+      const size_t comma = cell.find(',');
+      if (cell.size() - comma != 4 || comma - first > 3 || cell[first] == '0') return true;
+      doubtful = cell;
+    }
+  }
+  if (!doubtful.empty())
+    refuse("'{}' is ambiguous: save the file with decimal points, and without thousands separators",
+           doubtful);
+  return false;
+}
+
 }  // namespace
 
 void split_cells(std::string_view line, char separator, Cells& cells) {
@@ -143,15 +169,16 @@ std::optional<double> cell_value(std::string_view cell, bool decimal_comma) {
 }
 
 bool is_missing(std::string_view cell) {
-  static const std::set<std::string> kWords{"",     "na",   "n/a",  "#n/a", "<na>", "nan",
-                                            "-nan", "null", "none", "?",    "inf",  "-inf"};
-  return kWords.contains(lower_case(cell));
+  static const std::set<std::string> kWords{"",     "na",   "n/a", "<na>", "nan", "-nan",
+                                            "null", "none", "?",   "inf",  "-inf"};
+  return kWords.contains(lower_case(cell)) || is_spreadsheet_error(cell);
 }
 
 bool is_blank(std::string_view line) {
   const size_t first = line.find_first_not_of(" \t,;|\"\x1A");
-  return first == std::string_view::npos ||
-         (line[first] == '#' && !line.substr(first).starts_with("#N/A"));
+  if (first == std::string_view::npos) return true;
+  return line[first] == '#' &&
+         !is_spreadsheet_error(line.substr(first, line.find_first_of(" \t,;|\"", first) - first));
 }
 
 TextLayout infer_layout(const std::vector<std::string>& lines) {
@@ -160,7 +187,9 @@ TextLayout infer_layout(const std::vector<std::string>& lines) {
   bool header_seen = false;
   while (layout.first_row + 1 < lines.size() && !is_data(sample, layout.first_row, !header_seen)) {
     const Cells& cells = sample.rows[layout.first_row++];
-    header_seen = cells.size() == layout.columns && std::ranges::count(cells, "") <= 1;
+    // Between blanks, a title can have as many words as there are columns.
+    header_seen = sample.separator != ' ' && cells.size() == layout.columns &&
+                  std::ranges::count(cells, "") <= 1;
   }
   if (layout.first_row > 0) {
     const Cells& header = sample.rows[layout.first_row - 1];
@@ -193,11 +222,7 @@ TextLayout infer_layout(const std::vector<std::string>& lines) {
     if (sample.is_number(name)) name.clear();
   }
 
-  for (size_t r = layout.first_row; r < sample.rows.size(); ++r) {
-    layout.decimal_comma |= std::ranges::any_of(sample.rows[r], [](std::string_view cell) {
-      return !cell_value(cell, false) && cell_value(cell, true);
-    });
-  }
+  layout.decimal_comma = has_decimal_commas(sample, layout.first_row);
   return layout;
 }
 
