@@ -17,10 +17,13 @@ namespace {
 constexpr size_t kMostVariantsForAllPairs = 6;
 constexpr std::string_view kStructure = "structure_found";
 
-// Stored evaluations were asked for on purpose, so they come first, the most thorough leading.
+// Stored evaluations were asked for on purpose, so they come first, the most thorough leading. Of
+// the run's own results it is the validation split's, so that the test split picks no variant
+// unasked.
 auto precedence(const std::string& source) {
   const std::vector<std::string> parts = split(source, "-");
-  return std::tuple(parts.size() > 1, parts[0] != "valid", -ptrdiff_t(parts.size()),
+  return std::tuple(parts.size() > 1, (parts[0] == "valid") == (parts.size() == 1),
+                    -ptrdiff_t(parts.size()),
                     parts.size() > 1 ? to_number(parts[1]).value_or(0) : 0);
 }
 

@@ -74,8 +74,6 @@ std::function<int()> interpret(Words words, const Team& world) {
   if (std::ranges::count(words, "--help") + std::ranges::count(words, "-h") > 0)
     return show(help_text(command));
   if (command.name == "submit" || command.name == "job") command = wrap(command.name, words);
-  if (world.size() > 1 && !command.uses_ranks)
-    refuse("{} runs on one rank: start it without a launcher", command.name);
 
   const Arguments arguments = parse_arguments(command, words);
   prepare_processor();
@@ -102,7 +100,7 @@ int run(const Words& words) {
   std::signal(SIGXFSZ, SIG_IGN);  // a limit on file size is then an error like a full disk
   Team world;
   try {
-    world = Team::launch();
+    if (named == commands().end() || named->uses_ranks) world = Team::launch();
     std::function<int()> action;
     world.together([&] { action = interpret(words, world); });
     return action();

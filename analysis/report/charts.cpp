@@ -72,9 +72,12 @@ class Scale {
 
 std::string text(double x, double y, std::string_view words, const char* anchor,
                  const std::string& more = "") {
-  const std::string shown = words.size() > kLongestLabel
-                                ? "..." + std::string(words.substr(words.size() - kLongestLabel))
-                                : std::string(words);
+  std::string shown(words);
+  if (words.size() > kLongestLabel) {
+    const auto starts_letter = [](char c) { return (c & 0xC0) != 0x80; };  // in UTF-8
+    shown.replace(shown.begin(),
+                  std::find_if(shown.end() - kLongestLabel, shown.end(), starts_letter), "...");
+  }
   return fmt::format(R"(<text x="{:.1f}" y="{:.1f}" text-anchor="{}" {}>{}</text>)", x, y + 4,
                      anchor, more, escaped(shown));
 }

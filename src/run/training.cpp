@@ -144,7 +144,7 @@ class Loop {
       const std::optional<Figures> figures =
           measure("valid", state, data_.valid, loop_.eval_examples);
       if (!figures) return stop();
-      if (!std::isfinite(cost_in(*figures))) return diverge(state);
+      if (has_blown_up(*figures)) return diverge(state);
       const bool gains = is_gain(cost_in(*figures));
       if (!gains && loop_.patience > 0 && history.steps.size() - *best_row_ >= loop_.patience)
         return finish(state);
@@ -168,6 +168,9 @@ class Loop {
     const std::string name = criterion(settings_);
     return value_of(figures, name) * (higher_is_better(name) ? -1 : 1);
   }
+
+  // Saturated units can keep a hopeless run finite.
+  bool has_blown_up(const Figures& figures) const { return !(std::abs(cost_in(figures)) < 1e12); }
 
   // Only the last stage's evaluations compete, since the earlier ones are of part of the model.
   bool is_gain(double cost) const {
@@ -200,7 +203,7 @@ class Loop {
         keeps_best() ? measure("valid", state, data_.valid, loop_.eval_examples)
                      : measure("final", state, data_.valid, 0);
     if (!last) return stop();
-    if (!std::isfinite(cost_in(*last))) return diverge(state);
+    if (has_blown_up(*last)) return diverge(state);
     const bool last_is_best = !keeps_best() || is_gain(cost_in(*last));
     const std::optional<State> best = last_is_best ? std::nullopt : checkpoint_.best;
     const State& chosen = best ? *best : state;
