@@ -87,7 +87,7 @@ Metric choose_metric(const Survey& survey, const std::string& wanted) {
   const std::string source = slash == std::string::npos ? "" : wanted.substr(0, slash);
   if (!wanted.empty() && !wanted.ends_with('/')) name = wanted.substr(slash + 1);
 
-  std::optional<Metric> best;
+  std::map<std::string, std::pair<Figure, size_t>> offers;  // by source, with the runs that have it
   std::set<std::string> names;
   std::set<std::string> sources;
   for (const RunRecord& run : survey.runs) {
@@ -95,14 +95,15 @@ Metric choose_metric(const Survey& survey, const std::string& wanted) {
       sources.insert(from);
       for (const Figure& figure : figures) names.insert(figure.name);
       const Figure* figure = find_figure(figures, name);
-      if (figure == nullptr || (!source.empty() && from != source) ||
-          (best && best->source == from))
-        continue;
-      if (!best || precedence(from) > precedence(best->source))
-        best = {from, *figure, split_in_words(from, first.data)};
+      if (figure != nullptr && (source.empty() || from == source))
+        offers[from] = {*figure, offers[from].second + 1};
     }
   }
-  if (best) return *best;
+  const auto best = std::ranges::max_element(offers, {}, [](const auto& offer) {
+    return std::pair(offer.second.second, precedence(offer.first));
+  });
+  if (best != offers.end())
+    return {best->first, best->second.first, split_in_words(best->first, first.data)};
   if (names.empty()) return {"valid", {name, "", 0}, split_in_words("valid", first.data)};
   refuse("--metric: no run has '{}'. The figures are {}; as in valid/{}, they can be taken from {}",
          excerpt(wanted), fmt::join(names, ", "), *names.begin(), fmt::join(sources, ", "));
@@ -146,6 +147,7 @@ Summary summarise(const Survey& survey, const Metric& metric, std::optional<doub
     std::vector<double> values;
     for (const RunRecord& run : survey.runs_of(v)) {
       if (!std::isnan(metric.of(run))) values.push_back(metric.of(run));
+      row.finished += run.state == RunState::finished ? 1 : 0;
       row.diverged += run.state == RunState::diverged ? 1 : 0;
     }
     row.measured = values.size();

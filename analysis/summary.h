@@ -28,7 +28,8 @@ double known_optimum(const Metric& metric, const DataSettings& data);
 struct VariantSummary {
   std::string label;
   size_t seeds = 0;
-  size_t measured = 0;
+  size_t finished = 0;
+  size_t measured = 0;  // of the finished, those that have the figure
   size_t diverged = 0;  // these count as failures
   Description values;
   double optimum = kNotANumber;
@@ -37,7 +38,7 @@ struct VariantSummary {
   size_t reached = 0;  // seeds that met the criterion at some evaluation
   double median_steps = kNotANumber;
 
-  size_t unfinished() const { return seeds - measured - diverged; }
+  size_t unfinished() const { return seeds - finished - diverged; }
 };
 
 // Of `variant` against `baseline`, paired by seed.

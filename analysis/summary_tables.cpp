@@ -24,10 +24,10 @@ Cells comparison_cells(const Summary& summary, const Comparison& comparison) {
 
 Cells variant_cells(const Summary& summary, const VariantSummary& row) {
   const Metric& metric = summary.metric;
-  Cells cells{{"variant", row.label},          {"metric", metric.figure.key()},
-              {"split", metric.source},        {"seeds", row.seeds},
-              {"finished", row.measured},      {"diverged", row.diverged},
-              {"unfinished", row.unfinished()}};
+  Cells cells{{"variant", row.label},     {"metric", metric.figure.key()},
+              {"split", metric.source},   {"seeds", row.seeds},
+              {"finished", row.finished}, {"measured", row.measured},
+              {"diverged", row.diverged}, {"unfinished", row.unfinished()}};
   add_estimate(cells, "mean", row.values.mean);
   add_estimate(cells, "median", row.values.median);
   add_estimate(cells, "interquartile_mean", row.values.interquartile_mean);
@@ -72,7 +72,8 @@ std::vector<TitledTable> readable_tables(const Summary& summary) {
   for (const VariantSummary& row : summary.variants) {
     const Description& values = row.values;
     centre.table.add_row({{"variant", row.label},
-                          {"finished", fmt::format("{} of {}", row.measured, row.seeds)},
+                          {"finished", fmt::format("{} of {}", row.finished, row.seeds)},
+                          {"lacking this figure", unless_zero(row.finished - row.measured)},
                           {"diverged", unless_zero(row.diverged)},
                           {"unfinished", unless_zero(row.unfinished())},
                           {"median", in_words(values.median)},

@@ -42,7 +42,7 @@ int run_compress(const Arguments& arguments, const Team& /*world*/) {
   const std::string source = arguments.required("data");
   const fs::path out = arguments.required("out");
   const TrainedModel model = machine_of(arguments);
-  check_output(out, {model.file, file_of(source)});
+  check_output(out, inputs_of(model, file_of(source)));
   BitsBackCoder coder(machine_in(model.parameters));
   Alternatives others;
   replace_file(out, [&](const fs::path& temporary) {
@@ -77,7 +77,7 @@ int run_decompress(const Arguments& arguments, const Team& /*world*/) {
   const fs::path in = arguments.required("in");
   const fs::path out = arguments.required("out");
   const TrainedModel model = machine_of(arguments);
-  check_output(out, {model.file, in});
+  check_output(out, inputs_of(model, in));
   check_array_format(out);
   BitsBackCoder coder(machine_in(model.parameters));
   ContainerReader reader(in, coder);

@@ -18,7 +18,7 @@ void add_figures(Cells& cells, const Figures& figures) {
 
 Cells cells_of(const Measurement& measured) {
   const TrainedModel& model = measured.model;
-  Cells cells{{"data", measured.split}, {"step", model.step}};
+  Cells cells{{"data", measured.split}, {"run_step", model.header.step}};
   add_figures(cells, measured.figures);
   if (find_figure(measured.figures, "log_likelihood") == nullptr) {
     cells.emplace_back("log_likelihood_nats", Cell());  // one sample gives only the bound
@@ -62,6 +62,11 @@ int evaluate_files(const Arguments& arguments, const EvaluateOptions& options, c
     const auto measured = evaluate_run(files[f], options, over_snapshots, loader, world,
                                        among(host, f, files.size()));
     if (!measured) return stopped(world);
+    const Status status = measured->model.header.status;
+    if (world.leads() && status != Status::finished &&
+        measured->model.file.filename() == "run.h5") {
+      note(fmt::format("This run has not finished: it is {}.", name_of(status)));
+    }
     table.add_row(cells_of(*measured));
   }
   if (world.leads())
@@ -69,11 +74,13 @@ int evaluate_files(const Arguments& arguments, const EvaluateOptions& options, c
   return kDone;
 }
 
-void print_study(const Arguments& arguments, const EvaluateOptions& options, const fs::path& folder,
-                 DataLoader& loader) {
+// Returns how many finished runs still lack the result.
+size_t print_study(const Arguments& arguments, const EvaluateOptions& options,
+                   const fs::path& folder, DataLoader& loader) {
   const Survey found = collect_study(folder);
   Table table;
   std::map<size_t, std::string> names;
+  size_t lacking = 0;
   for (const RunRecord& run : found.runs) {
     Cells cells{{"variant", label_of(found.study.variants[run.variant].swept)},
                 {"seed", run.seed},
@@ -85,15 +92,22 @@ void print_study(const Arguments& arguments, const EvaluateOptions& options, con
     if (run.state == RunState::finished && run.results.contains(names[run.variant])) {
       cells.emplace_back("evaluation", names[run.variant]);
       add_figures(cells, run.results.at(names[run.variant]));
+    } else if (run.state == RunState::finished) {
+      ++lacking;
+    } else if (run.state == RunState::damaged) {
+      note(run.remark);
     }
     table.add_row(cells);
   }
-  if (format_in(arguments) != Format::table)
-    return print(format_table(table, format_in(arguments)));
+  if (format_in(arguments) != Format::table || lacking > 0 || names.empty()) {
+    print(format_table(table, format_in(arguments)));
+    return lacking;
+  }
   const std::string source = names.begin()->second + '/';
   const bool likelihood = std::ranges::count(table.columns, "log_likelihood_nats") > 0;
   const Metric metric = choose_metric(found, likelihood ? source + "log_likelihood" : source);
   print(format_summary(summarise(found, metric, std::nullopt), Format::table));
+  return 0;
 }
 
 int evaluate_study(const Arguments& arguments, const EvaluateOptions& options, const Team& world,
@@ -122,11 +136,12 @@ int evaluate_study(const Arguments& arguments, const EvaluateOptions& options, c
   const Outcome outcome =
       share_out(evaluation_work(files, options, world.size(), loader), world, jobs, host);
   if (outcome == Outcome::stopped) return stopped(world);
-  world.from_leader([&] {
-    print_study(arguments, options, folder, loader);
-    return "";
-  });
-  return exit_status_of(outcome);
+  const std::string lacking = world.from_leader(
+      [&] { return std::to_string(print_study(arguments, options, folder, loader)); });
+  if (outcome != Outcome::done || lacking == "0" || in_job_array()) return exit_status_of(outcome);
+  if (world.leads())
+    note(fmt::format("Another job holds {} of the runs. Repeat the command to go on.", lacking));
+  return kStopped;
 }
 
 int run_evaluate(const Arguments& arguments, const Team& world) {

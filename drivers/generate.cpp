@@ -25,7 +25,7 @@ int run_sample(const Arguments& arguments, const Team& /*world*/) {
   const size_t total = arguments.get("count", count(1, kMaxRows), 0);
   const uint64_t seed = arguments.get("seed", count(0, INT64_MAX), 1);
   const TrainedModel model = open_trained(arguments.subject, parameters_in(arguments));
-  const fs::path out = output_in(arguments, {model.file, file_of(model.settings().data.train)});
+  const fs::path out = output_in(arguments, inputs_of(model));
   uint64_t block = 0;
   write_array(
       out,
@@ -57,7 +57,7 @@ int run_recognize(const Arguments& arguments, const Team& /*world*/) {
     refuse(
         "--samples applies only to a Helmholtz machine's cost, and to its layers above the first");
   }
-  const fs::path out = output_in(arguments, {model.file, file_of(source)});
+  const fs::path out = output_in(arguments, inputs_of(model, file_of(source)));
   DataLoader loader;
   const Examples examples = examples_for(model, loader, source);
 

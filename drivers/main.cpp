@@ -48,7 +48,8 @@ Command wrap(const std::string& wrapper, Words& words) {
   for (const std::string& word : passed) {
     const bool is_value = !word.starts_with('-') && &word != passed.data();
     if (!is_value) words.emplace_back("--sbatch=");
-    words.back() += is_value ? "=" + word : word;
+    const bool after_long_flag = is_value && words.back().starts_with("--sbatch=--");
+    words.back() += after_long_flag ? "=" + word : word;
   }
   const Words wrappable{"train", "study", "evaluate"};
   const auto name = std::ranges::find_first_of(words, wrappable);

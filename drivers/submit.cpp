@@ -91,12 +91,10 @@ Submission plan_evaluate(const Arguments& arguments) {
 std::string directive(const std::string& flag) {
   if (flag.find_first_of("\r\n") != std::string::npos)
     refuse("'{}' has a line break in it", excerpt(flag));
-  const size_t equals = flag.find('=');
-  if (equals == std::string::npos || shell_quoted(flag) == flag)
-    return fmt::format("#SBATCH {}\n", flag);
-  const std::string value =
-      replace_all(replace_all(flag.substr(equals + 1), "\\", "\\\\"), "\"", "\\\"");
-  return fmt::format("#SBATCH {}\"{}\"\n", flag.substr(0, equals + 1), value);
+  if (shell_quoted(flag) == flag) return fmt::format("#SBATCH {}\n", flag);
+  const size_t name = flag.starts_with("--") ? flag.find('=') + 1 : 2;
+  const std::string value = replace_all(replace_all(flag.substr(name), "\\", "\\\\"), "\"", "\\\"");
+  return fmt::format("#SBATCH {}\"{}\"\n", flag.substr(0, name), value);
 }
 
 // For sbatch, a bare number is minutes.

@@ -67,10 +67,15 @@ int run_train(const Arguments& arguments, const Team& world) {
 }  // namespace
 
 Settings single_run_in(const Arguments& arguments) {
-  const Experiment experiment = experiment_in(arguments);
+  Experiment experiment = experiment_in(arguments);
   if (!experiment.sweeps.empty()) {
     refuse("{} sweeps over {}: use 'helmholtz study', or give --{}", arguments.subject,
            experiment.sweeps[0].name, experiment.sweeps[0].name);
+  }
+  if (!experiment.seeds.empty() && experiment.given.emplace("seed", experiment.seeds).second &&
+      !to_number(experiment.seeds)) {
+    refuse("{} has the seeds {}: use 'helmholtz study', or give --seed", arguments.subject,
+           experiment.seeds);
   }
   const std::string folder = arguments.required("out");
   if (is_study(folder)) refuse("{} holds a study: choose another --out", folder);

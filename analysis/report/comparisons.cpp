@@ -88,19 +88,19 @@ void add_development(Page& page, const TrainedModel& model, const std::vector<si
   std::vector<std::pair<uint64_t, Matrix>> frames;
   for_each_model(page, files, model, [&](const TrainedModel& snapshot) {
     for (Series& series : movement) {
-      series.x.push_back(double(snapshot.step));
+      series.x.push_back(double(snapshot.header.step));
       series.y.push_back(
           {distance(snapshot.parameters[series.label], model.parameters[series.label])});
     }
     const Matrix features = rows_at(features_of(snapshot), live, kMostFeatures);
     const Matrix alike = similarities(features, final, model.is_energy());
     for (size_t f = 0; f < since.size(); ++f)
-      since[f] =
-          alike[f][f] < kSameFeature ? kNotANumber : std::fmin(since[f], double(snapshot.step));
-    present.x.push_back(double(snapshot.step));
+      since[f] = alike[f][f] < kSameFeature ? kNotANumber
+                                            : std::fmin(since[f], double(snapshot.header.step));
+    present.x.push_back(double(snapshot.header.step));
     present.y.push_back(
         {double(std::ranges::count_if(since, [](double step) { return !std::isnan(step); }))});
-    frames.emplace_back(snapshot.step,
+    frames.emplace_back(snapshot.header.step,
                         features.view().slice(0, std::min<size_t>(6, features.rows())));
   });
   if (frames.empty()) return;

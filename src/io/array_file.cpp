@@ -115,7 +115,7 @@ void check_output(const fs::path& path, const std::vector<fs::path>& inputs) {
   std::error_code ignored;
   for (const fs::path& input : inputs) {
     if (fs::equivalent(path, input, ignored))
-      refuse("--out {} would replace its own input", path.string());
+      refuse("--out {} would replace its own input, or part of the run", path.string());
   }
   if (fs::exists(path) && !fs::is_regular_file(path))
     refuse("--out {} is not a plain file", path.string());

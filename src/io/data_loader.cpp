@@ -49,6 +49,7 @@ PatchCutter cut_patches(const Settings& settings, const fs::path& folder, size_t
 }
 
 void settle_grey_levels(DataSettings& data, const Examples& train) {
+  if (data.binarize == Binarize::threshold && !std::isnan(data.threshold)) return;
   if (data.white == 0) {
     data.white = std::ranges::max(train.values.view().with_padding());
     if (data.white <= 0) refuse("the training data has no value above 0, so give --white");
@@ -58,8 +59,12 @@ void settle_grey_levels(DataSettings& data, const Examples& train) {
 
 void check_grey_levels(const Examples& grey, const DataSettings& data) {
   for (size_t r = 0; r < grey.count() && data.binarize != Binarize::threshold; ++r) {
-    const float least = std::ranges::min(grey.values.view().row(r));
-    if (least < 0) refuse("--binarize cannot take {} as a probability; use 'threshold'", least);
+    // Held-out rows may go a little past the training rows' white, but not onto another scale.
+    const auto [least, most] = std::ranges::minmax(grey.values.view().row(r));
+    if (least < 0 || most > 2 * data.white) {
+      refuse("--binarize cannot take {} as a probability where --white is {}",
+             least < 0 ? least : most, data.white);
+    }
   }
 }
 
@@ -150,27 +155,11 @@ const DataLoader::Source& DataLoader::read(const Settings& settings, const std::
   return found;
 }
 
-Examples DataLoader::measured_examples(const Settings& settings, const std::string& source,
-                                       Split split, size_t width) {
-  return to_model_values(read(settings, source, split, width).rows, settings.data, uint32_t(split));
-}
-
 Examples DataLoader::examples(const Settings& trained, size_t width, const std::string& source) {
   Settings settings = trained;
   if (settings.data.final_examples == 0) settings.data.final_examples = 100'000;
-  if (settings.data.drop_columns.empty())
-    return measured_examples(settings, source, Split::test, width);
-  // Samples, and test files without labels, have only the columns that were kept.
-  try {
-    return measured_examples(settings, source, Split::test, width);
-  } catch (const InputError& error) {
-    settings.data.drop_columns.clear();
-    try {
-      return measured_examples(settings, source, Split::test, width);
-    } catch (const InputError&) {
-      throw error;
-    }
-  }
+  return to_model_values(read(settings, source, Split::test, width).rows, settings.data,
+                         uint32_t(Split::test));
 }
 
 void DataLoader::load_training_rows(Settings& settings, Dataset& data) {
@@ -213,9 +202,7 @@ const Dataset& DataLoader::dataset(const Settings& given, ShardRange range) {
   DataSettings& own = settings.data;
   Dataset data{.range = range};
   if (own.train == kBars) {
-    if (own.binarize != Binarize::none && own.white == 0)
-      refuse("--binarize with 'bars' needs --white");
-    if (std::isnan(own.threshold)) own.threshold = own.white / 2;
+    if (own.binarize != Binarize::none) settle_grey_levels(own, {.values = Matrix(1, 1)});
     data.fingerprint = "data=bars";
     data.width = own.bars.size * own.bars.size;
     data.means.assign(data.width,

@@ -31,8 +31,6 @@ class DataLoader {
 
   const Source& read(const Settings& settings, const std::string& source, Split split,
                      size_t width);
-  Examples measured_examples(const Settings& settings, const std::string& source, Split split,
-                             size_t width);
   void load_training_rows(Settings& settings, Dataset& data);
 
   std::map<std::string, Source> files_;

@@ -1,5 +1,6 @@
 #include "io/trained_model.h"
 
+#include "io/readers/formats.h"
 #include "io/survey.h"
 #include "models/energy/hierarchy.h"
 #include "settings/experiment.h"
@@ -9,10 +10,18 @@ namespace helmholtz {
 TrainedModel open_trained(const fs::path& run, Parameters which) {
   const fs::path path = find_run_file(run);
   const RunFile file(path);
-  TrainedModel model{path, file.identity(), file.header().step, file.parameters(which)};
+  TrainedModel model{path, file.identity(), file.header(), file.parameters(which)};
   if (!model.parameters.finite())
     refuse("{} has diverged: its parameters are not finite", path.string());
   return model;
+}
+
+std::vector<fs::path> inputs_of(const TrainedModel& model, const fs::path& other) {
+  const DataSettings& data = model.settings().data;
+  std::vector<fs::path> files = snapshots_in(folder_of_run(model.file));
+  files.insert(files.end(),
+               {model.file, other, file_of(data.train), file_of(data.valid), file_of(data.test)});
+  return files;
 }
 
 Examples examples_for(const TrainedModel& model, DataLoader& loader, const std::string& source) {

@@ -9,7 +9,7 @@ namespace helmholtz {
 struct TrainedModel {
   fs::path file;
   RunIdentity identity;
-  uint64_t step = 0;
+  RunHeader header;
   State parameters;
 
   const Settings& settings() const { return identity.settings; }
@@ -19,6 +19,9 @@ struct TrainedModel {
 
 // `run` is a run's folder, its run.h5 or a snapshot. Refuses parameters that are not finite.
 TrainedModel open_trained(const fs::path& run, Parameters which);
+
+// The run's own files and its data, which no output may replace, and `other`.
+std::vector<fs::path> inputs_of(const TrainedModel& model, const fs::path& other = {});
 
 // As the model takes them: binarized or whitened like its training data.
 Examples examples_for(const TrainedModel& model, DataLoader& loader, const std::string& source);

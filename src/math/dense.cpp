@@ -62,8 +62,7 @@ Matrix with_singular_values(ConstView matrix, const Change& change) {
   Decomposition parts = decompose(matrix);
   const size_t rank = parts.values.size();
   for (size_t k = 0; k < rank; ++k) {
-    cblas_dscal(int(matrix.cols), change(parts.values[k], parts.values[0]),
-                &parts.right[k * matrix.cols], 1);
+    cblas_dscal(int(matrix.cols), change(parts.values[k]), &parts.right[k * matrix.cols], 1);
   }
   std::vector<double> rebuilt(matrix.rows * matrix.cols);
   cblas_dgemm(CblasRowMajor, CblasNoTrans, CblasNoTrans, int(matrix.rows), int(matrix.cols),
@@ -171,13 +170,12 @@ double log_abs_determinant(ConstView square) {
 }
 
 Matrix nearest_orthogonal(ConstView matrix) {
-  return with_singular_values(matrix, [](double /*value*/, double /*largest*/) { return 1.0; });
+  return with_singular_values(matrix, [](double /*value*/) { return 1.0; });
 }
 
 Matrix pseudo_inverse(ConstView matrix) {
-  return transpose(with_singular_values(matrix, [](double value, double largest) {
-    return value > 1e-12 * largest ? 1 / value : 0;
-  }));
+  return transpose(
+      with_singular_values(matrix, [](double value) { return value > 0 ? 1 / value : 0; }));
 }
 
 }  // namespace helmholtz

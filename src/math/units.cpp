@@ -37,11 +37,10 @@ HWY_INLINE Word low_bits(size_t count) {
 // The first sum is kept as a product, which cannot overflow within `kSpan` columns.
 struct Surprise {
   static constexpr size_t kSpan = 64 * kLanes;
-  Vector product = splat(1);
-  Vector sum = hn::Zero(kFloats);
+  Vector product;
+  Vector sum;
 
-  HWY_INLINE Surprise() {
-  }  // NOLINT(modernize-use-equals-default): it needs the target's attributes
+  HWY_INLINE Surprise() : product(splat(1)), sum(hn::Zero(kFloats)) {}
   HWY_INLINE void add(Vector logit, Vector odds, Mask surprising) {
     product = hn::MulAdd(product, odds, product);
     sum = hn::IfThenElse(surprising, sum + hn::Abs(logit), sum);

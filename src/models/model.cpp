@@ -51,6 +51,9 @@ void choose_from_data(ModelSettings& settings, const Dataset& data) {
     const size_t first = std::clamp<size_t>(padded(data.width / 2), 16, 208);
     settings.hidden = {first, padded(first / 2), padded(first / 4)};
   }
+  if (double& lasso = settings.optimizer.lasso; lasso < 0) {
+    lasso = data.training_rows == 0 ? 0 : std::min(0.06, 100 / double(data.training_rows));
+  }
   if (settings.steps == 0) {
     constexpr size_t kEpochs = 100;
     const size_t steps = kEpochs * data.training_rows / (settings.batch * data.range.total);

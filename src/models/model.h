@@ -33,7 +33,7 @@ class Model {
 void check_model(const ModelSettings& settings, const Dataset& data);
 std::unique_ptr<Model> make_model(const ModelSettings& settings, const Dataset& data);
 
-// Fills in the widths and the number of steps, where they were left open.
+// Fills in the widths, the number of steps and the lasso, where they were left open.
 void choose_from_data(ModelSettings& settings, const Dataset& data);
 
 std::vector<Array> model_arrays(const ModelSettings& settings, const DataSettings& data,

@@ -17,7 +17,7 @@ struct OptimizerSettings {
   Decay decay = Decay::none;
   double momentum = 0;
   double weight_decay = 0;
-  double lasso = 0;
+  double lasso = 0;  // negative while it is still to be chosen from the data
 };
 
 enum class Algorithm { wake_sleep, rws, vimco };

@@ -52,7 +52,7 @@ Subject prepare(const TrainedModel& model, const EvaluateOptions& options, DataL
 
   subject.name = subject.split;
   if (!options.data.empty())
-    subject.name += fmt::format("_{:08x}", checksum(fingerprint_of(subject.examples)));
+    subject.name += fmt::format("_{:08x}", checksum(anchor_source(options.data, ".")));
   subject.name += fmt::format("-{}", request.samples);
   if (options.examples > 0) subject.name += fmt::format("-first{}", request.rows);
   if (options.annealing_steps > 0) subject.name += fmt::format("-steps{}", options.annealing_steps);
@@ -102,7 +102,8 @@ std::optional<Measurement> evaluate_run(const fs::path& run, const EvaluateOptio
       evaluation_file_in(folder_of_run(model.file),
                          snapshot ? subject.name + "-" + model.file.stem().string() : subject.name);
   StoredEvaluation stored{
-      fmt::format("{:08x} {}", model.checksum(), fingerprint_of(subject.examples)), model.step};
+      fmt::format("{:08x} {}", model.checksum(), fingerprint_of(subject.examples)),
+      model.header.step};
   bool was_complete = false;
   stored.progress = deserialise(team.from_leader([&] {
     const auto found = read_evaluation(path);

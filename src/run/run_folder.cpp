@@ -62,8 +62,14 @@ std::optional<Status> already_ended(const fs::path& folder, const RunIdentity& w
   check_continuation(saved.settings, saved.fingerprint, wanted.settings, wanted.fingerprint,
                      folder);
   const RunHeader header = file.header();
-  const bool longer = wanted.settings.model.steps > header.steps;
-  if (header.status == Status::diverged || (header.status == Status::finished && !longer))
+  // A finished run repeats its ending to record a new shape of image, or where its data has moved
+  // to.
+  const auto whereabouts = [](const DataSettings& data) {
+    return std::tie(data.train, data.valid, data.test, data.image.height);
+  };
+  const bool same = wanted.settings.model.steps == header.steps &&
+                    whereabouts(wanted.settings.data) == whereabouts(saved.settings.data);
+  if (header.status == Status::diverged || (header.status == Status::finished && same))
     return header.status;
   return std::nullopt;
 }

@@ -51,18 +51,37 @@ Settings with_steps(const StudyVariant& variant) {
   return settings;
 }
 
+// Variants that agree in this have read the same examples, unless a file has changed.
+Assignments way_of_reading(const Settings& settings, Names swept) {
+  static const Names kOptions{"model",    "data",       "valid",   "test",          "drop-columns",
+                              "binarize", "patch-size", "patches", "max-image-side"};
+  std::erase_if(swept, [&](const std::string& name) {
+    return !kOptions.contains(name) &&
+           !(name == "data-seed" && is_photographs(settings.data.train));
+  });
+  return values_of(settings, swept);
+}
+
 // What is not swept must be the same for all variants, old and new.
 void check_common_settings(const fs::path& folder, const Study& old, const Experiment& experiment,
                            const Study& wanted, const Names& swept) {
-  const bool data_varies = std::ranges::any_of(swept, [](const std::string& name) {
-    return name == "model" || find_option(name).section == "Data";
-  });
+  std::map<Assignments, std::string> fingerprints;
+  for (const StudyVariant& variant : wanted.variants)
+    fingerprints[way_of_reading(variant.settings, swept)] = variant.fingerprint;
   for (const StudyVariant& variant : old.variants) {
     Settings expected = settings_with(experiment, values_of(variant.settings, swept));
     expected.model.steps = variant.settings.model.steps;
-    check_continuation(variant.settings, variant.fingerprint, expected,
-                       data_varies ? variant.fingerprint : wanted.variants[0].fingerprint, folder);
+    const auto now =
+        fingerprints.emplace(way_of_reading(variant.settings, swept), variant.fingerprint).first;
+    check_continuation(variant.settings, variant.fingerprint, expected, now->second, folder);
   }
+}
+
+[[noreturn]] void refuse_uneven_steps(const fs::path& folder) {
+  refuse(
+      "{} holds runs of other --steps. To extend a study, name all its seeds and variants; to "
+      "compare lengths, sweep over steps",
+      folder.string());
 }
 
 std::unique_ptr<Lease> wait_for_study_file(const fs::path& folder) {
@@ -82,6 +101,7 @@ Study plan_study(const Experiment& experiment, DataLoader& loader, const Team& w
   const std::vector<Variant> variants = expand(experiment);
   if (variants.size() * study.seeds.size() > kMaxRuns)
     refuse("the study is over the limit of {} runs", kMaxRuns);
+  DistinctVariants settled;  // 'auto' may come to a value that is also swept
   for (const Variant& variant : variants) {
     const auto plan = [&] {
       const size_t shards = variant.settings.loop.shards;
@@ -91,6 +111,7 @@ Study plan_study(const Experiment& experiment, DataLoader& loader, const Team& w
     };
     const RunIdentity run =
         variants.size() == 1 ? plan() : in_context(label_of(variant.swept), plan);
+    settled.add({variant.swept, run.settings});
     study.variants.push_back(
         {variant, run.fingerprint, run.settings.model.steps, folder_name(variant.swept)});
   }
@@ -128,12 +149,17 @@ Study merge_study(const fs::path& folder, const Experiment& experiment, Study& w
     StudyVariant& old = study.variants[found->second];
     check_continuation(with_steps(old), old.fingerprint, with_steps(variant), variant.fingerprint,
                        folder / old.folder);
+    if (variant.steps != old.steps && !std::ranges::includes(wanted.seeds, study.seeds))
+      refuse_uneven_steps(folder);
     variant.folder = old.folder;
     old.settings = variant.settings;
     old.steps = variant.steps;
   }
-  for (StudyVariant& variant : study.variants)
+  for (StudyVariant& variant : study.variants) {
+    const bool same_steps = variant.settings.model.steps == wanted.variants[0].settings.model.steps;
+    if (!same_steps && !swept.contains("steps")) refuse_uneven_steps(folder);
     variant.swept.merge(values_of(variant.settings, swept));
+  }
   std::set<uint64_t> seeds(study.seeds.begin(), study.seeds.end());
   seeds.insert(wanted.seeds.begin(), wanted.seeds.end());
   study.seeds.assign(seeds.begin(), seeds.end());

@@ -37,7 +37,8 @@ Condition for_energy() { return {"to the energy model", is_energy}; }
 std::vector<Option> data_options() {
   const Condition bars{"to the bars generator", uses_bars};
   const Condition files{"to data from files", uses_files};
-  const Condition grey{"with --binarize", WHEN(s.data.binarize != Binarize::none)};
+  const Condition grey{"with --binarize, unless --threshold is given",
+                       WHEN(s.data.binarize > Binarize::threshold || std::isnan(s.data.threshold))};
   const Condition patches{"to a folder of photographs", has_patches};
   const auto optional_source = or_word("none", plain_text("SOURCE"));
   return {
@@ -75,13 +76,13 @@ std::vector<Option> data_options() {
        "none",
        "How grey values become bits: by a threshold, sampled once, or sampled at every visit",
        {"to a Helmholtz machine on data from files", WHEN(!is_energy(s) && uses_files(s))}},
-      {"white", in_field(FIELD(data.white), or_word("auto", number(1e-30, 1e30))), "auto",
-       "The grey value that stands for 1; auto takes the largest in the training data", grey},
       {"threshold",
        in_field(FIELD(data.threshold), or_word("auto", number(-1e30, 1e30), kNotANumber)),
        "auto",
        "Values above this become 1; auto takes half of white",
        {"with --binarize threshold", WHEN(s.data.binarize == Binarize::threshold)}},
+      {"white", in_field(FIELD(data.white), or_word("auto", number(1e-30, 1e30))), "auto",
+       "The grey value that stands for 1; auto takes the largest in the training data", grey},
       {"bars-size", in_field(FIELD(data.bars.size), count(2, 64)), "16", "Pixels along a side",
        bars},
       {"bar-probability", in_field(FIELD(data.bars.bar_probability), number(0, 1)), "0.25",
@@ -260,10 +261,11 @@ std::vector<Option> learning_options() {
       {"weight-decay", in_field(FIELD(model.optimizer.weight_decay), number(0, 1e3)), "0",
        "Each step shrinks the weights by this times the rate"},
       {"lasso",
-       in_field(FIELD(model.optimizer.lasso), number(0, 1e3)),
-       {"0.005 for a Helmholtz machine with adam, else 0",
-        WHEN(!is_energy(s) && s.model.optimizer.kind == Optimizer::adam ? "0.005" : "0")},
-       "Each step moves the weights towards zero by this times the rate"},
+       in_field(FIELD(model.optimizer.lasso), or_word("auto", number(0, 1e3), -1.0)),
+       {"auto for a Helmholtz machine with adam, else 0",
+        WHEN(!is_energy(s) && s.model.optimizer.kind == Optimizer::adam ? "auto" : "0")},
+       "Each step moves the weights towards zero by this times the rate; auto is 100 over the "
+       "training rows, at most 0.06"},
   };
 }
 

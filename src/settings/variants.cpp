@@ -88,15 +88,18 @@ Settings settings_with(const Experiment& experiment, const Assignments& swept) {
   return resolve_with(experiment, swept).settings;
 }
 
+void DistinctVariants::add(const Variant& variant) {
+  const auto [twin, fresh] = labels_.emplace(describe(variant.settings), label_of(variant.swept));
+  if (!fresh)
+    refuse("the variants '{}' and '{}' come to the same settings", twin->second,
+           label_of(variant.swept));
+}
+
 std::vector<Variant> expand(const Experiment& experiment) {
   std::vector<Variant> variants;
-  std::map<Assignments, std::string> labels;
+  DistinctVariants distinct;
   for (const Assignments& swept : combinations(experiment.sweeps)) {
-    variants.push_back({swept, settings_with(experiment, swept)});
-    const auto [twin, fresh] = labels.emplace(describe(variants.back().settings), label_of(swept));
-    if (!fresh) {
-      refuse("the variants '{}' and '{}' come to the same settings", twin->second, label_of(swept));
-    }
+    distinct.add(variants.emplace_back(Variant{swept, settings_with(experiment, swept)}));
   }
   return variants;
 }

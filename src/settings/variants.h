@@ -17,7 +17,16 @@ struct Variant {
 // refused, unless it is the file's and the command line took its effect away.
 Experiment combine(const Experiment& file, const Experiment& command_line);
 
-// Every combination of the swept values. Refuses two that come to the same settings.
+// Refuses a variant that comes to the same settings as one added before.
+class DistinctVariants {
+ public:
+  void add(const Variant& variant);
+
+ private:
+  std::map<Assignments, std::string> labels_;
+};
+
+// Every combination of the swept values.
 std::vector<Variant> expand(const Experiment& experiment);
 
 Settings settings_with(const Experiment& experiment, const Assignments& swept);

@@ -105,9 +105,7 @@ TEST_F(Resume, LeavesAFinishedRunAloneAndRefusesChanges) {
   const std::string train = "helmholtz train --data table.csv --out run --steps ";
   succeed(train + "50");
   const auto written = fs::last_write_time("run/run.h5");
-  succeed(
-      "cp table.csv moved.csv && helmholtz train --data moved.csv --out run --steps 50 --max-time "
-      "1h");
+  succeed(train + "50 --max-time 1h");
   expect_refusal(train + "50 --batch 7", "--batch was 100 and is now 7");
   expect_refusal(train + "90", "schedule depends on its total");
   expect_refusal(train + "20", "cannot be shortened");
@@ -115,6 +113,12 @@ TEST_F(Resume, LeavesAFinishedRunAloneAndRefusesChanges) {
   write_binary_table("table.csv", 101);
   expect_refusal(train + "50", "--data holds other data");
   EXPECT_EQ(fs::last_write_time("run/run.h5"), written);
+
+  write_binary_table("moved.csv", 100);
+  succeed(
+      "cp -r run before && helmholtz train --data moved.csv --out run --steps 50 && helmholtz "
+      "evaluate run");
+  expect_same_runs("run", "before");
 }
 
 TEST_F(Resume, StopsWithinASecondOnAnySignalEvenTwice) {

@@ -67,7 +67,7 @@ TEST_F(Slurm, RunsWhatWasSubmittedOnSeveralRanksThroughAWarningAndARequeue) {
   const std::string job = submit(
       "train mine.ini --shards 2 --steps 2e6 --checkpoint-every 50ms --time 10 --partition local "
       "--out '" +
-      replace_all(folder, "'", "'\\''") + "' -- --hold");
+      replace_all(folder, "'", "'\\''") + "' -- --hold -p local -J 'my job'");
   write_file("mine.ini", "no longer an experiment");
   on_cluster("scontrol release " + job);
   ASSERT_TRUE(eventually([&] { return has_reached(folder, 1); }));

@@ -45,11 +45,26 @@ TEST_F(Studies, GrowByMoreSeedsVariantsAndStepsAndRefuseOtherChanges) {
   EXPECT_EQ(fs::last_write_time("grown/rate=0.1/seed-1/run.h5"), written);
   expect_refusal(study + "--steps 500 --seeds 9 --sweep rate=0.1 --data-seed 5 --out grown",
                  "--data-seed was 0 and is now 5");
+  expect_refusal(study + "--steps 20 --seeds 1-3 --sweep rate=0.5 --out grown", "other --steps");
+  expect_refusal(study + "--steps 900 --seeds 4 --sweep rate=0.1,0.2 --sweep batch=1,2 --out grown",
+                 "other --steps");
   for (const char* folder : {"grown", "whole"})
     succeed(study + "--steps 900 --seeds 1-3 --sweep rate=0.1,0.2 --sweep batch=1,2 --out " +
             folder);
   EXPECT_EQ(succeed("helmholtz summary grown --format csv"),
             succeed("helmholtz summary whole --format csv"));
+}
+
+TEST_F(Studies, RefuseChangedDataUnderASweepOfItsPreparation) {
+  const std::string study =
+      "helmholtz study --data table.csv --binarize threshold --steps 5 --seeds 1 --out study "
+      "--sweep threshold=";
+  write_real_table("table.csv", 50);
+  succeed(study + "0,1 && helmholtz evaluate study --data table.csv --samples 5");
+  for (const auto& variant : nlohmann::json(json_of("helmholtz summary study")["variants"]))
+    EXPECT_EQ(variant["measured"], 1);
+  write_real_table("table.csv", 51);
+  expect_refusal(study + "2", "--data holds other data");
 }
 
 TEST_F(Studies, CheckEveryVariantBeforeAnyRunStarts) {
@@ -111,6 +126,9 @@ TEST_F(Studies, StoreEachRunsEvaluationForTheSummary) {
   EXPECT_NEAR(summary["variants"][0]["mean"], mean, 1e-9);
   EXPECT_THAT(summary["split"].get<std::string>(), HasSubstr("other"));
   EXPECT_EQ(json_of("helmholtz summary study --metric valid/free_energy")["split"], "valid");
+  succeed("helmholtz study --data table.csv --hidden 6 --steps 2000 --seeds 4 --out study");
+  EXPECT_EQ(json_of("helmholtz summary study")["split"], "valid")
+      << "the new seed has no evaluation";
   expect_refusal("helmholtz summary study --metric beauty", "no run has 'beauty'");
 }
 

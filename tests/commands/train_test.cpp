@@ -169,6 +169,7 @@ TEST_F(Train, GivesModelsThatSampleAndRecognizeInEveryFormat) {
     EXPECT_NEAR(column_means(read_examples("costs.npy", {}))[0],
                 json_of(fmt::format("helmholtz evaluate {} --samples 64", run))[figure], 0.01);
   }
+  expect_refusal("helmholtz sample machine --count 1 --out bits.csv", "its own input");
   expect_refusal("helmholtz sample machine --count 1 --out x.txt", ".npy, .csv");
   expect_refusal("helmholtz recognize machine --data real.csv --out x.npy",
                  "the model's data has 20");

@@ -151,6 +151,9 @@ TEST_F(Readers, DropColumnsByNameNumberOrPlace) {
     EXPECT_EQ(rows_of("id,a,b,label\n5,0,1,cat\n9,1,1,\"dog, big\"\n", {columns, true}),
               (Rows{{0, 1}, {1, 1}}));
   }
+  EXPECT_EQ(rows_of("place,2019,2020\n#1,0,1\n# a note\nx,1,1\n", {"1"}), (Rows{{0, 1}, {1, 1}}));
+  EXPECT_EQ(rows_of("a,b\n0,1\n", {.drop_columns = "label", .width = 2}), (Rows{{0, 1}}));
+  write_file("data", "a,label\n0,1\n");
   EXPECT_THAT([] { rows_in("data", {"lable"}); }, refuses("did you mean label?"));
 }
 
@@ -166,6 +169,8 @@ TEST_F(Readers, RefuseWithFileLineAndCause) {
       {"0,1\n#DIV/0!,1\n1,0\n", "line 2, column 1: '#DIV/0!' is a missing"},
       {"1,000\t0\n0\t1\n", "'1,000' is ambiguous"},
       {"1,0;1.0;0\n0;1;1\n", "ambiguous"},
+      {"a,b,c\n1,-,-\n1,0,1\n", "line 2, column 2"},
+      {"1,O\n1,0\n", "line 1, column 2"},
       {"", "no rows"},
       {std::string("\xFF\xFE"
                    "0\0,\0",

@@ -33,7 +33,8 @@ std::vector<uint64_t> columns_meant(const std::string& word, size_t columns,
 const std::vector<char>& Collector::begin(size_t columns, const std::vector<std::string>& names) {
   if (columns > kMaxWidth) refuse("its {} columns are over the limit of {}", columns, kMaxWidth);
   kept_.assign(columns, 1);
-  if (!options_.drop_columns.empty()) {
+  // Samples, and test files without labels, have only the columns that are kept.
+  if (!options_.drop_columns.empty() && columns != options_.width) {
     in_context("--drop-columns", [&] {
       for (const std::string& word : split(options_.drop_columns, "/")) {
         for (const uint64_t column : columns_meant(word, columns, names)) kept_[column] = 0;

@@ -61,38 +61,39 @@ size_t commonest_width(const Sample& sample) {
   return commonest;
 }
 
-// 0, 1, 2 or 1, 2, 3 and so on.
-bool counts_up(const std::vector<double>& values) {
-  for (size_t i = 0; i < values.size(); ++i) {
-    if (values[i] != values[0] + double(i)) return false;
-  }
-  return !values.empty() && (values[0] == 0 || values[0] == 1);
+bool is_consecutive(const std::vector<double>& values) {
+  return values.size() > 1 && std::ranges::adjacent_find(values, [](double a, double b) {
+                                return b != a + 1;
+                              }) == values.end();
 }
 
-// A row with a missing value is data, to be refused, and never a title to be passed over.
-bool is_data(const Sample& sample, size_t row, bool may_be_numbered_header) {
+// 0, 1, 2 or 1, 2, 3 and so on.
+bool counts_up(const std::vector<double>& values) {
+  return is_consecutive(values) && (values[0] == 0 || values[0] == 1);
+}
+
+// A row with a bad or missing value is data, to be refused, and never a title to be passed over.
+bool is_data(const Sample& sample, size_t row, size_t columns, bool header_seen) {
   const Cells& cells = sample.rows[row];
-  const Cells& typical = sample.rows.back();
   std::vector<double> numbers;
-  size_t words = 0;
   size_t missing = 0;
-  for (size_t c = 0; c < cells.size(); ++c) {
-    const bool label =
-        c < typical.size() && !sample.is_number(typical[c]) && !is_missing(typical[c]);
-    if (const auto value = sample.value(cells[c])) {
+  size_t words = 0;
+  for (const std::string_view cell : cells) {
+    if (const auto value = sample.value(cell)) {
       numbers.push_back(*value);
-    } else if (is_missing(cells[c])) {
-      missing += cells[c].empty() ? 0 : 1;
-    } else if (!label) {
-      ++words;
+    } else if (!cell.empty()) {
+      ++(is_missing(cell) ? missing : words);
     }
   }
+  // As pandas numbers its columns, or years beside a heading.
   const bool whole =
       std::ranges::none_of(cells, [](auto cell) { return cell.find('.') != cell.npos; });
   const bool numbered =
-      whole && counts_up(numbers) && (numbers.size() > 2 || (row == 0 && cells[0].empty()));
-  if (numbered && may_be_numbered_header) return false;
-  return numbers.size() + missing > words;
+      counts_up(numbers) && (numbers.size() > 2 || (row == 0 && cells[0].empty()));
+  const bool years = is_consecutive(numbers) && numbers[0] > 1 && words > 0;
+  if (!header_seen && whole && (numbered || years)) return false;
+  const bool full = cells.size() == columns && (sample.separator != ' ' || header_seen);
+  return full ? !numbers.empty() || missing > words : numbers.size() + missing > words;
 }
 
 bool column_is_empty(const Sample& sample, size_t first_row, size_t column) {
@@ -177,15 +178,21 @@ bool is_missing(std::string_view cell) {
 bool is_blank(std::string_view line) {
   const size_t first = line.find_first_not_of(" \t,;|\"\x1A");
   if (first == std::string_view::npos) return true;
-  return line[first] == '#' &&
-         !is_spreadsheet_error(line.substr(first, line.find_first_of(" \t,;|\"", first) - first));
+  // '#7,0,1' is a row, with a label or a spreadsheet's error in its first cell.
+  const std::string_view first_cell =
+      line.substr(first, line.find_first_of(" \t,;|\"", first) - first);
+  const bool row = first_cell.size() > 1 &&
+                   line.find_first_of("\t,;") == first + first_cell.size() &&
+                   std::isdigit(static_cast<unsigned char>(line.back())) != 0;
+  return line[first] == '#' && !row && !is_spreadsheet_error(first_cell);
 }
 
 TextLayout infer_layout(const std::vector<std::string>& lines) {
   const Sample sample = cut_best(lines);
   TextLayout layout{.separator = sample.separator, .columns = commonest_width(sample)};
   bool header_seen = false;
-  while (layout.first_row + 1 < lines.size() && !is_data(sample, layout.first_row, !header_seen)) {
+  while (layout.first_row + 1 < lines.size() &&
+         !is_data(sample, layout.first_row, layout.columns, header_seen)) {
     const Cells& cells = sample.rows[layout.first_row++];
     // Between blanks, a title can have as many words as there are columns.
     header_seen = sample.separator != ' ' && cells.size() == layout.columns &&
