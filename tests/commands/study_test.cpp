@@ -114,7 +114,9 @@ TEST_F(Studies, DoNotCountAHalfWrittenResult) {
 TEST_F(Studies, StoreEachRunsEvaluationForTheSummary) {
   write_binary_table("table.csv", 300);
   write_binary_table("other.csv", 50);
-  succeed("helmholtz study --data table.csv --hidden 6 --steps 2000 --seeds 1-3 --out study");
+  succeed(
+      "helmholtz study --data table.csv --hidden 6 --rate 0.002 --lasso 0 --steps 2000 --seeds 1-3 "
+      "--out study");
   const auto rows = json_of("mpirun -n 2 helmholtz evaluate study --data other.csv --samples 2000");
   const auto alone =
       json_of("helmholtz evaluate study/default/seed-2 --data other.csv --samples 2000");
@@ -126,7 +128,9 @@ TEST_F(Studies, StoreEachRunsEvaluationForTheSummary) {
   EXPECT_NEAR(summary["variants"][0]["mean"], mean, 1e-9);
   EXPECT_THAT(summary["split"].get<std::string>(), HasSubstr("other"));
   EXPECT_EQ(json_of("helmholtz summary study --metric valid/free_energy")["split"], "valid");
-  succeed("helmholtz study --data table.csv --hidden 6 --steps 2000 --seeds 4 --out study");
+  succeed(
+      "helmholtz study --data table.csv --hidden 6 --rate 0.002 --lasso 0 --steps 2000 --seeds 4 "
+      "--out study");
   EXPECT_EQ(json_of("helmholtz summary study")["split"], "valid")
       << "the new seed has no evaluation";
   expect_refusal("helmholtz summary study --metric beauty", "no run has 'beauty'");

@@ -35,7 +35,7 @@ Sample cut_best(const std::vector<std::string>& lines) {
     for (size_t r = 0; r < lines.size(); ++r) {
       split_cells(lines[r], separator, sample.rows[r]);
       for (const std::string_view cell : sample.rows[r]) {
-        ++(sample.is_number(cell) ? score.first : score.second);
+        if (!cell.empty()) ++(sample.is_number(cell) ? score.first : score.second);
       }
     }
     score.second = -score.second;
@@ -201,6 +201,7 @@ TextLayout infer_layout(const std::vector<std::string>& lines) {
   if (layout.first_row > 0) {
     const Cells& header = sample.rows[layout.first_row - 1];
     const bool unnamed_index = header.size() + 1 == layout.columns && header.size() > 1 &&
+                               lines[layout.first_row - 1].starts_with('"') &&
                                lines[layout.first_row].starts_with('"');  // as R writes it
     if (unnamed_index) layout.names.emplace_back();
     if (unnamed_index || header.size() == layout.columns) {
