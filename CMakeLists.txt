@@ -17,6 +17,16 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 # An installed copy keeps finding the libraries of the modules that it was built with.
 set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
 
+# A conda environment's libraries go with its compiler, and do not mix with the system's.
+if(DEFINED ENV{CONDA_PREFIX})
+  string(FIND "${CMAKE_CXX_COMPILER}" "$ENV{CONDA_PREFIX}/" place)
+  if(place EQUAL 0)
+    list(PREPEND CMAKE_PREFIX_PATH $ENV{CONDA_PREFIX})
+  else()
+    list(APPEND CMAKE_IGNORE_PREFIX_PATH $ENV{CONDA_PREFIX})
+  endif()
+endif()
+
 set(MPI_CXX_SKIP_MPICXX ON)
 find_package(MPI REQUIRED COMPONENTS CXX)
 find_package(HDF5 1.10.7 REQUIRED COMPONENTS C HL)

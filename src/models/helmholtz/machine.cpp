@@ -1,6 +1,6 @@
 #include "models/helmholtz/machine.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 
