@@ -36,8 +36,11 @@ HintonDiagram draw_hinton(const Machine& machine, const std::vector<size_t>& uni
     for (size_t r = 0; r < incoming.rows; ++r) diagram.numbers[u][r] = incoming[r][units[u]];
     std::ranges::copy(outgoing.row(units[u]), diagram.numbers[u] + incoming.rows);
   }
-  for (const float weight : diagram.numbers.view().with_padding())
-    diagram.largest = std::max(diagram.largest, std::abs(weight));
+  // A few outliers would otherwise shrink all other squares to dots.
+  std::vector<float> sizes = without_padding(diagram.numbers);
+  for (float& size : sizes) size = std::abs(size);
+  std::ranges::sort(sizes);
+  diagram.largest = sizes[sizes.size() - 1 - sizes.size() / 200];
 
   const size_t columns = std::max<size_t>(shape_to_draw(image, outgoing.cols).width, 3);
   const size_t outgoing_columns = shape_to_draw(image, outgoing.cols).width;

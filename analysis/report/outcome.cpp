@@ -33,8 +33,8 @@ std::string the_answer(const Survey& survey, const Summary& summary) {
   text +=
       std::isnan(best.optimum) ? "." : fmt::format("; the optimum is {}.", readable(best.optimum));
   if (best.judged > 0)
-    text += fmt::format(" {} of {} succeeded: {}.", best.successes, counted(best.judged, "seed"),
-                        summary.success);
+    text += fmt::format(" Success ({}) came on {} of {}.", summary.success, best.successes,
+                        counted(best.judged, "seed"));
   if (order.size() > 1 && summary.variants[order[1]].measured > 0) {
     const Estimate lead = compare(survey, summary.metric, order[0], order[1]).difference;
     text +=
@@ -85,6 +85,7 @@ void add_learning_curves(Page& page, const Survey& survey, const Summary& summar
     curves.push_back(learning_curve(survey.runs_of(order[rank]),
                                     summary.variants[order[rank]].label, column->name));
   }
+  std::erase_if(curves, [](const Series& curve) { return curve.x.empty(); });
   const double optimum =
       known_optimum({"valid", {column->name, column->unit, 0}, ""}, settings.data);
   page.chart(

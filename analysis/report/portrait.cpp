@@ -56,7 +56,7 @@ void add_hinton(Page& page, const TrainedModel& model, const UnitCensus& census)
                            "from the layer above at its top left, the "
                            "bias at its top right, and the weights into the data under the line. "
                            "White is positive, black is negative, and a full "
-                           "square is {:.2f}.",
+                           "square is {:.2f} or more.",
                            units.size() < census.units
                                ? fmt::format("the {} most active of {}", units.size(), census.units)
                                : "all",

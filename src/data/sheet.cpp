@@ -11,7 +11,7 @@ ImageShape shape_to_draw(ImageShape image, size_t width) {
 }
 
 Matrix lay_out(ConstView pictures, ImageShape shape, size_t across, size_t zoom, float background) {
-  const size_t gap = shape.height < 4 ? 2 : 6;
+  const size_t gap = shape.height == 1 ? 1 : 6;
   const size_t high = shape.height * zoom + gap;
   const size_t wide = shape.width * zoom + gap;
   across = std::min(across, pictures.rows);
@@ -42,7 +42,9 @@ Matrix draw_sheet(ConstView pictures, ImageShape image, Shading shading, size_t 
   const ImageShape shape = shape_to_draw(image, pictures.cols);
   if (across == 0) {
     const double aspect = double(shape.height + 1) / double(shape.width + 1);
-    across = std::max<size_t>(1, std::lround(std::sqrt(3 * double(pictures.rows) * aspect)));
+    across = image.height == 0 && pictures.rows <= 200
+                 ? 1
+                 : std::max<size_t>(1, std::lround(std::sqrt(3 * double(pictures.rows) * aspect)));
   }
   const size_t zoom =
       std::clamp<size_t>(860 / (std::min(across, pictures.rows) * shape.width), 2, 8);

@@ -14,7 +14,8 @@ enum class Shading {
 // An example that is no image is a strip, wrapped if it is long.
 ImageShape shape_to_draw(ImageShape image, size_t width);
 
-// Each row of `pictures` is one. With `across` 0 the sheet comes out somewhat wider than high.
+// Each row of `pictures` is one. With `across` 0, a few strips lie one under another, and anything
+// else makes a sheet somewhat wider than high.
 Matrix draw_sheet(ConstView pictures, ImageShape image, Shading shading, size_t across = 0);
 
 // Lays pictures that are already shaded side by side, each pixel `zoom` times as large.
