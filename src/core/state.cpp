@@ -9,7 +9,8 @@ namespace helmholtz {
 
 State::State(std::vector<Array> arrays, size_t moments)
     : arrays_(std::move(arrays)), moments_(moments) {
-  std::ranges::stable_partition(arrays_, [](auto& a) { return a.role == Array::Role::fixed; });
+  std::stable_partition(arrays_.begin(), arrays_.end(),
+                        [](auto& a) { return a.role == Array::Role::fixed; });
   for (Array& array : arrays_) {
     array.offset = fixed_size_ + learned_size_;
     (array.role == Array::Role::fixed ? fixed_size_ : learned_size_) +=

@@ -13,7 +13,7 @@ namespace helmholtz {
 class DataLoader {
  public:
   // Valid until the next call.
-  const Dataset& dataset(const Settings& settings, ShardRange range);
+  const Dataset& dataset(const Settings& given, ShardRange range);
 
   // Further data for a trained model, read and binarized as its own was, but not whitened.
   Examples examples(const Settings& trained, size_t width, const std::string& source);

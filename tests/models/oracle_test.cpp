@@ -278,7 +278,7 @@ TEST_P(FastPath, GivesTheExactSlopesFromAllSignProbesAndOverFrozenLayers) {
     FastCase fast(given);
     std::vector<Matrix> probes(8, fast.points);
     for (size_t i = 0; i < size_t{8} * 12; ++i)
-      probes[i / 12][i % 4][i % 3] = ((i / 12 >> i % 3) % 2 == 0 ? 1 : -1) / std::sqrt(8.0F);
+      probes[i / 12][i % 4][i % 3] = ((i / 12 >> i % 3) % 2 == 0 ? 1.0F : -1.0F) / std::sqrt(8.0F);
     expect_close(fast.loss_and_slopes({fast.points, probes}), given, 1e-4);
 
     const size_t top = fast.hierarchy.layers.size() - 1;
