@@ -7,8 +7,7 @@
 #include "core/limits.h"
 #include "settings/values.h"
 
-#define FIELD(path) \
-  [](auto& s) -> auto& { return s.path; }
+#define FIELD(path) ([](auto& s) -> auto& { return s.path; })
 #define WHEN(test) [](const Settings& s) { return test; }
 
 namespace helmholtz {
