@@ -33,77 +33,72 @@ HWY_INLINE Word low_bits(size_t count) {
   return count >= kWordBits ? ~Word{0} : (Word{1} << count) - 1;
 }
 
-// The log-probability of a row is -sum log(1 + odds) - sum of |logit| over the surprising units.
-// The first sum is kept as a product, which cannot overflow within `kSpan` columns.
-struct Surprise {
-  static constexpr size_t kSpan = 64 * kLanes;
-  Vector product;
-  Vector sum;
+// The word of states that is being filled, once the vector of units at `col` is in it.
+HWY_INLINE Word with_states(Word word, size_t col, Mask states) {
+  return (col % kWordBits == 0 ? 0 : word) | to_word(states) << (col % kWordBits);
+}
 
-  HWY_INLINE Surprise() : product(splat(1)), sum(hn::Zero(kFloats)) {}
-  HWY_INLINE void add(Vector logit, Vector odds, Mask surprising) {
-    product = hn::MulAdd(product, odds, product);
-    sum = hn::IfThenElse(surprising, sum + hn::Abs(logit), sum);
-  }
-  HWY_INLINE float nats() const { return sum_of_lanes(sum + hn::Log(kFloats, product)); }
-};
-
-void draw_states(ConstView logits, ConstView uniforms, Bits states, std::span<double> log_probs) {
-  const size_t cols = states.cols;
-  const auto repeats = uint32_t(states.rows / logits.rows);
-  for (uint32_t r = 0; r < states.rows; ++r) {
-    const float* row = logits[r / repeats];
-    const float* uniform = uniforms[r];
-    Word* out = states[r];
-    double log_prob = 0;
-    for (size_t span = 0; span < cols; span += Surprise::kSpan) {
-      Surprise surprise;
-      for (size_t first = span; first < std::min(cols, span + Surprise::kSpan);
-           first += kWordBits) {
-        Word word = 0;
-        for (size_t c = first; c < std::min(cols, first + kWordBits); c += kLanes) {
-          const Vector logit = load(row + c);
-          Vector odds = exp_of_minus_abs(logit);
-          if (c + kLanes > cols) odds = hn::IfThenElseZero(hn::FirstN(kFloats, cols - c), odds);
-          const Mask surprising = draws_less_likely(odds, load(uniform + c));
-          surprise.add(logit, odds, surprising);
-          word |= to_word(hn::Xor(surprising, likelier_state(logit))) << (c - first);
-        }
-        out[first / kWordBits] = word & low_bits(cols - first);
-      }
-      log_prob -= surprise.nats();
+// Minus the log-probability of a row is its normaliser, the sum of log(1 + odds), plus the sum of
+// |logit| over its surprising units. `choose(col, logit, odds)` says which those are. The
+// normaliser is kept as a product, which cannot overflow within a span.
+template <bool kWithNormaliser, class Choose>
+HWY_INLINE double surprise_of(const float* logits, size_t cols, Choose choose) {
+  constexpr size_t kSpan = 64 * kLanes;
+  double nats = 0;
+  for (size_t c = 0; c < cols;) {
+    Vector product = splat(1);
+    Vector sum = hn::Zero(kFloats);
+    const auto add = [&](Vector logit, Vector odds) HWY_ATTR {
+      product = hn::MulAdd(product, odds, product);
+      sum = hn::IfThenElse(choose(c, logit, odds), sum + hn::Abs(logit), sum);
+      c += kLanes;
+    };
+    const size_t end = std::min(cols, c + kSpan);
+    while (c + kLanes <= end) add(load(logits + c), exp_of_minus_abs(load(logits + c)));
+    if (c < end) {
+      const Mask real = hn::FirstN(kFloats, end - c);
+      const Vector logit = hn::IfThenElseZero(real, load(logits + c));
+      add(logit, hn::IfThenElseZero(real, exp_of_minus_abs(logit)));
     }
-    log_probs[r] = log_prob;
+    nats += sum_of_lanes(kWithNormaliser ? sum + hn::Log(kFloats, product) : sum);
+  }
+  return nats;
+}
+
+// `chooser(r)` gives the `choose` of pass r. Passes that share their logits share the normaliser.
+template <class Chooser>
+HWY_INLINE void score_passes(ConstView logits, std::span<double> log_probs, const Chooser chooser) {
+  const size_t repeats = log_probs.size() / logits.rows;
+  const auto none = [](size_t, Vector, Vector) HWY_ATTR { return hn::FirstN(kFloats, 0); };
+  for (size_t row = 0; row < logits.rows; ++row) {
+    if (repeats == 1) {
+      log_probs[row] = -surprise_of<true>(logits[row], logits.cols, chooser(row));
+      continue;
+    }
+    const double normaliser = surprise_of<true>(logits[row], logits.cols, none);
+    for (size_t r = row * repeats; r < (row + 1) * repeats; ++r) {
+      log_probs[r] = -normaliser - surprise_of<false>(logits[row], logits.cols, chooser(r));
+    }
   }
 }
 
+void draw_states(ConstView logits, ConstView uniforms, Bits states, std::span<double> log_probs) {
+  score_passes(logits, log_probs, [=](size_t r) HWY_ATTR {
+    return [uniform = uniforms[r], out = states[r]](size_t c, Vector logit, Vector odds) HWY_ATTR {
+      const Mask surprising = draws_less_likely(odds, load(uniform + c));
+      out[c / kWordBits] =
+          with_states(out[c / kWordBits], c, hn::Xor(surprising, likelier_state(logit)));
+      return surprising;
+    };
+  });
+}
+
 void log_probabilities(ConstView logits, ConstBits states, std::span<double> log_probs) {
-  const size_t cols = states.cols;
-  const auto logit_repeats = uint32_t(log_probs.size() / logits.rows);
-  const auto state_repeats = uint32_t(log_probs.size() / states.rows);
-  for (uint32_t r = 0; r < log_probs.size(); ++r) {
-    const float* row = logits[r / logit_repeats];
-    const Word* state = states[r / state_repeats];
-    double log_prob = 0;
-    for (size_t span = 0; span < cols; span += Surprise::kSpan) {
-      Surprise surprise;
-      const size_t end = std::min(cols, span + Surprise::kSpan);
-      size_t c = span;
-      for (; c + kLanes <= end; c += kLanes) {
-        const Vector logit = load(row + c);
-        surprise.add(logit, exp_of_minus_abs(logit),
-                     hn::Xor(load_states(state, c), likelier_state(logit)));
-      }
-      if (c < end) {
-        const Mask real = hn::FirstN(kFloats, end - c);
-        const Vector logit = hn::IfThenElseZero(real, load(row + c));
-        surprise.add(logit, hn::IfThenElseZero(real, exp_of_minus_abs(logit)),
-                     hn::Xor(load_states(state, c), likelier_state(logit)));
-      }
-      log_prob -= surprise.nats();
-    }
-    log_probs[r] = log_prob;
-  }
+  const auto repeats = uint32_t(log_probs.size() / states.rows);
+  score_passes(logits, log_probs, [=](size_t r) HWY_ATTR {
+    return [state = states[uint32_t(r) / repeats]](size_t c, Vector logit, Vector)
+               HWY_ATTR { return hn::Xor(load_states(state, c), likelier_state(logit)); };
+  });
 }
 
 void add_errors(std::span<const float> logits, const Word* states, float weight, float* errors) {
@@ -174,8 +169,7 @@ void draw_activity(const View& layer, const Activity& from, const float* uniform
     for (size_t v = 0; v < kVectors; ++v, col += kLanes) {
       const Vector logit = logits.parts[v];
       const Mask surprising = draws_less_likely(exp_of_minus_abs(logit), load(uniforms + col));
-      if (col % kWordBits == 0) word = 0;
-      word |= to_word(hn::Xor(surprising, likelier_state(logit))) << (col % kWordBits);
+      word = with_states(word, col, hn::Xor(surprising, likelier_state(logit)));
       bits[col / kWordBits] = word;
     }
   });

@@ -210,7 +210,9 @@ WorkList study_work(const fs::path& folder, const Study& study, const std::vecto
     list.ranks.push_back(study.variants[run.variant].settings.loop.shards);
   list.seems_done = [&](size_t index) {
     const StudyVariant& variant = study.variants[runs[index].variant];
-    return has_ended(survey_planned_run(folder, variant, runs[index].seed, Detail::state).state);
+    const RunState state =
+        survey_planned_run(folder, variant, runs[index].seed, Detail::state).state;
+    return has_ended(state) || state == RunState::damaged;  // one team will mend it or say why not
   };
   list.attempt = [&](size_t index, const Team& team, const Host& host) {
     const StudyVariant& variant = study.variants[runs[index].variant];
