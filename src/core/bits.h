@@ -67,7 +67,7 @@ class BitMatrix {
  private:
   size_t stride() const { return words_for(cols_); }
 
-  std::vector<Word> words_;
+  std::vector<Word, LineAllocator<Word>> words_;
   size_t rows_ = 0;
   size_t cols_ = 0;
 };

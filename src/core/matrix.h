@@ -4,7 +4,7 @@
 
 #include <algorithm>
 #include <cstddef>
-#include <new>
+#include <cstdlib>
 #include <span>
 #include <vector>
 
@@ -21,12 +21,14 @@ constexpr size_t row_stride(size_t cols) {
   return (lines > 16 ? lines | 1U : lines) * kLine;
 }
 
+// Memory that starts on a cache line, for std::free.
+void* allocate_lines(size_t bytes);
+
 template <class T>
 struct LineAllocator {
   using value_type = T;
-  static constexpr std::align_val_t kAlignment{kLine * sizeof(float)};
-  T* allocate(size_t count) { return static_cast<T*>(operator new(count * sizeof(T), kAlignment)); }
-  void deallocate(T* memory, size_t /*count*/) { operator delete(memory, kAlignment); }
+  T* allocate(size_t count) { return static_cast<T*>(allocate_lines(count * sizeof(T))); }
+  void deallocate(T* memory, size_t /*count*/) { std::free(memory); }
   bool operator==(const LineAllocator&) const = default;
 };
 

@@ -5,7 +5,7 @@
 #include <cmath>
 
 #include "core/error.h"
-#include "math/processor.h"
+#include "math/thin_product.h"
 
 // Debian's OpenBLAS exports LAPACK but has no header for it. The trailing arguments are the lengths
 // that Fortran passes with each character argument.
@@ -75,49 +75,20 @@ Matrix with_singular_values(ConstView matrix, const Change& change) {
   return result;
 }
 
-// On AVX-512, OpenBLAS skips its packing for products of up to this many multiplications, unless
-// the second factor is transposed. That is a third quicker, so larger ones are cut down to it.
-constexpr size_t kLargestSmallProduct = 1'000'000;
-
-bool has_small_kernels() {
-  static const bool kHas = blas_kernel() == "SkylakeX" || blas_kernel() == "Cooperlake" ||
-                           blas_kernel() == "SapphireRapids";
-  return kHas;
-}
-
-void call_blas(Operand a, Operand b, View out, float scale, float keep) {
-  const auto order = [](Operand operand) { return operand.flipped ? CblasTrans : CblasNoTrans; };
-  cblas_sgemm(CblasRowMajor, order(a), order(b), int(out.rows), int(out.cols),
-              int(a.flipped ? a.values.rows : a.values.cols), scale, a.values.data,
-              int(a.values.stride), b.values.data, int(b.values.stride), keep, out.data,
-              int(out.stride));
-}
-
-void transpose_into(ConstView matrix, Matrix& out) {
-  out.reshape(matrix.cols, matrix.rows);
-  cblas_somatcopy(CblasRowMajor, CblasTrans, int(matrix.rows), int(matrix.cols), 1, matrix.data,
-                  int(matrix.stride), out[0], int(out.view().stride));
-}
-
 }  // namespace
 
 void multiply(Operand a, Operand b, View out, float scale, float keep) {
+  const auto order = [](Operand operand) { return operand.flipped ? CblasTrans : CblasNoTrans; };
   const size_t inner = a.flipped ? a.values.rows : a.values.cols;
-  const size_t row_cost = std::max<size_t>(1, inner * out.cols);
-  if (row_cost > kLargestSmallProduct / 32 || !has_small_kernels())
-    return call_blas(a, b, out, scale, keep);
-  thread_local Matrix upright;
-  if (b.flipped) {
-    transpose_into(b.values, upright);
-    b = upright;
-  }
-  const size_t most = kLargestSmallProduct / row_cost / 12 * 12;  // the kernels take 4 or 6 rows
-  for (size_t first = 0; first < out.rows; first += most) {
-    const size_t rows = std::min(most, out.rows - first);
-    const ConstView part = a.flipped
-                               ? ConstView{a.values.data + first, inner, rows, a.values.stride}
-                               : a.values.slice(first, rows);
-    call_blas({part, a.flipped}, b, out.slice(first, rows), scale, keep);
+  if (out.rows == 1 && !a.flipped && b.flipped) {
+    cblas_sgemv(CblasRowMajor, CblasNoTrans, int(out.cols), int(inner), scale, b.values.data,
+                int(b.values.stride), a.values.data, 1, keep, out.data, 1);
+  } else if (std::min({out.rows, inner, out.cols}) < (a.flipped ? 256 : 1024)) {  // as measured
+    multiply_thin(a, b, out, scale, keep);
+  } else {
+    cblas_sgemm(CblasRowMajor, order(a), order(b), int(out.rows), int(out.cols), int(inner), scale,
+                a.values.data, int(a.values.stride), b.values.data, int(b.values.stride), keep,
+                out.data, int(out.stride));
   }
 }
 
@@ -128,8 +99,9 @@ Matrix product(Operand a, Operand b) {
 }
 
 Matrix transpose(ConstView matrix) {
-  Matrix out;
-  transpose_into(matrix, out);
+  Matrix out(matrix.cols, matrix.rows);
+  cblas_somatcopy(CblasRowMajor, CblasTrans, int(matrix.rows), int(matrix.cols), 1, matrix.data,
+                  int(matrix.stride), out[0], int(out.view().stride));
   return out;
 }
 

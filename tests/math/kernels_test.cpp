@@ -173,15 +173,23 @@ TEST_P(Kernels, FollowTheTextbookOptimizers) {
 }
 
 TEST_P(Kernels, MultiplyDenseMatricesOfAnySizeAndOrder) {
-  for (const auto& [rows, inner, cols] : {std::tuple(1, 1, 1), {250, 100, 101}, {40, 300, 290}}) {
+  for (const auto& [rows, inner, cols] : {std::tuple(1, 1, 1),
+                                          {1, 37, 70},
+                                          {7, 1, 18},
+                                          {255, 100, 101},
+                                          {43, 300, 290},
+                                          {260, 257, 270}}) {
     const Matrix a = normals(rows, inner);
     const Matrix b = normals(inner, cols);
     for (const Matrix& out : {product(a, b), product(transposed(transpose(a)), b),
                               product(a, transposed(transpose(b)))}) {
       for (size_t r = 0; r < out.rows(); ++r) {
-        double expected = 0;
-        for (size_t k = 0; k < a.cols(); ++k) expected += double(a[r][k]) * b[k][r % cols];
-        ASSERT_NEAR(out[r][r % cols], expected, 1e-4);
+        for (size_t c = r % 5; c < out.cols(); c += 5) {
+          double expected = 0;
+          for (size_t k = 0; k < a.cols(); ++k) expected += double(a[r][k]) * b[k][c];
+          ASSERT_NEAR(out[r][c], expected, 1e-4);
+        }
+        for (size_t c = cols; c < padded(cols); ++c) ASSERT_EQ(out[r][c], 0);
       }
     }
   }
