@@ -14,6 +14,11 @@ set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+# Compiling a folder as one file reads the libraries' headers once, which makes the build and
+# clang-tidy several times as quick. So names must differ even between its files' unnamed namespaces.
+option(CMAKE_UNITY_BUILD "Compile each folder as one file" ON)
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
+set(unity_line UNITY_BUILD_CODE_BEFORE_INCLUDE "// NOLINTNEXTLINE(bugprone-suspicious-include)")
 # An installed copy keeps finding the libraries of the modules that it was built with.
 set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
 
@@ -58,11 +63,13 @@ function(add_folder name folder)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cpp)
   add_library(${name} STATIC ${sources})
   target_link_libraries(${name} ${ARGN})
+  set_target_properties(${name} PROPERTIES ${unity_line})
 endfunction()
 
 add_folder(core src/core PUBLIC fmt::fmt)
 target_include_directories(core PUBLIC src ${PROJECT_SOURCE_DIR})
 add_folder(math src/math PUBLIC core PRIVATE PkgConfig::OpenBLAS PkgConfig::Highway)
+set_target_properties(math PROPERTIES UNITY_BUILD OFF)  # a kernel file includes itself
 # The kernels keep vectors in arrays, which scalable vector types do not allow. Other targets are
 # left out because they would add to the build and nothing to the speed.
 target_compile_definitions(math PRIVATE
@@ -89,6 +96,7 @@ configure_file(drivers/shipped.cpp.in shipped.cpp @ONLY)
 file(GLOB drivers CONFIGURE_DEPENDS drivers/*.cpp)
 add_executable(helmholtz ${drivers} ${PROJECT_BINARY_DIR}/shipped.cpp)
 target_link_libraries(helmholtz PRIVATE run analysis Boost::program_options)
+set_target_properties(helmholtz PROPERTIES ${unity_line})
 
 include(GNUInstallDirs)
 install(TARGETS helmholtz)

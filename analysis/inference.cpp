@@ -1,5 +1,6 @@
 #include "analysis/inference.h"
 
+#include "io/checksum.h"
 #include "math/units.h"
 #include "models/energy/annealing.h"
 #include "models/energy/landscape.h"
@@ -12,8 +13,9 @@ namespace {
 constexpr size_t kSamplingTemperatures = 500;
 
 Matrix logits_of(ConstView connections, ConstBits from) {
+  thread_local BitProduct product;
   Matrix logits(from.rows, connections.cols);
-  BitProduct().multiply(from, weights_of(connections), bias_of(connections), logits);
+  product.multiply(from, weights_of(connections), bias_of(connections), logits);
   return logits;
 }
 
@@ -52,8 +54,7 @@ Examples draw_fantasies(const TrainedModel& model, size_t count, uint64_t seed, 
   if (model.is_energy()) {
     const Annealed drawn = anneal(hierarchy_in(model.parameters, model.settings().model), count,
                                   kSamplingTemperatures, stream);
-    fantasies.values =
-        unwhiten(whitening_in(model.parameters, model.settings().data), drawn.points);
+    fantasies.values = unwhiten(whitening_of(model), drawn.points);
   } else {
     Sweep sweep;
     sweep.dream(machine_in(model.parameters), count, stream);

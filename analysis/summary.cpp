@@ -7,6 +7,7 @@
 #include <numbers>
 #include <set>
 
+#include "core/numbers.h"
 #include "core/text.h"
 #include "data/bars.h"
 #include "models/model.h"

@@ -46,28 +46,6 @@ std::vector<Flag> with_settings(const Command& command) {
   return flags;
 }
 
-std::string wrapped(const std::string& text, size_t indent) {
-  constexpr size_t kWidth = 100;
-  std::string result;
-  size_t column = indent;
-  for (const std::string& word : split(text, " ")) {
-    const bool breaks = column > indent && column + 1 + word.size() > kWidth;
-    if (breaks) result += '\n' + std::string(column = indent, ' ');
-    const std::string piece = column > indent ? ' ' + word : word;
-    result += piece;
-    column += piece.size();
-  }
-  return result;
-}
-
-std::string help_line(const std::string& name, const std::string& syntax, const std::string& help) {
-  constexpr size_t kColumn = 30;
-  std::string head = fmt::format("  --{} {}", name, syntax);
-  head += head.size() < kColumn ? std::string(kColumn - head.size(), ' ')
-                                : '\n' + std::string(kColumn, ' ');
-  return head + wrapped(help, kColumn) + '\n';
-}
-
 Experiment load_experiment(const std::string& name) {
   if (name.empty()) return {};
   const auto shipped = shipped_experiments().find(name);
@@ -123,26 +101,6 @@ Arguments parse_arguments(const Command& command, const std::vector<std::string>
   if (arguments.subject.empty() && !command.needs.empty())
     refuse("name {}: helmholtz {}", command.needs, command.usage);
   return arguments;
-}
-
-std::string help_text(const Command& command) {
-  std::string text = fmt::format("Usage: helmholtz {}\n\n{}\n\nExamples:\n", command.usage,
-                                 wrapped(command.purpose, 0));
-  for (const std::string& example : command.examples)
-    text += fmt::format("  helmholtz {}\n", example);
-  if (!command.flags.empty()) text += "\nOptions:\n";
-  for (const Flag& flag : command.flags) text += help_line(flag.name, flag.syntax, flag.help);
-  if (!command.takes_settings) return text;
-  std::string section;
-  for (const Option& option : all_options()) {
-    if (section != option.section) text += fmt::format("\n{}:\n", section = option.section);
-    const std::string& fallback = option.fallback.words;
-    text += help_line(option.name, option.value.syntax,
-                      option.help +
-                          (option.condition.holds ? ". Applies " + option.condition.words : "") +
-                          (fallback.empty() ? "" : " [" + fallback + "]"));
-  }
-  return text;
 }
 
 Flag format_flag() { return {"format", "table|csv|json", "How to print the result [table]"}; }

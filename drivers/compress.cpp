@@ -2,6 +2,7 @@
 #include "drivers/command.h"
 #include "drivers/console.h"
 #include "io/array_file.h"
+#include "io/checksum.h"
 #include "io/readers/formats.h"
 #include "io/trained_model.h"
 #include "models/model.h"

@@ -10,7 +10,8 @@
 #include <cstring>
 #include <memory>
 
-#include "core/text.h"
+#include "core/host.h"
+#include "core/numbers.h"
 #include "io/table.h"
 
 namespace helmholtz {

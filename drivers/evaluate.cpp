@@ -1,7 +1,7 @@
 #include "analysis/summary_tables.h"
 #include "drivers/console.h"
-#include "drivers/processes.h"
 #include "drivers/training_commands.h"
+#include "drivers/workers.h"
 #include "io/evaluation_file.h"
 #include "models/energy/likelihood.h"
 #include "run/study.h"
@@ -36,11 +36,6 @@ Cells cells_of(const Measurement& measured) {
   return cells;
 }
 
-int stopped(const Team& world) {
-  if (world.leads()) note("Stopped and saved. Repeat the command to go on.");
-  return kStopped;
-}
-
 int evaluate_files(const Arguments& arguments, const EvaluateOptions& options, const Team& world,
                    const Host& host) {
   const bool over_snapshots = arguments.has("snapshots");
@@ -61,7 +56,7 @@ int evaluate_files(const Arguments& arguments, const EvaluateOptions& options, c
   for (size_t f = 0; f < files.size(); ++f) {
     const auto measured = evaluate_run(files[f], options, over_snapshots, loader, world,
                                        among(host, f, files.size()));
-    if (!measured) return stopped(world);
+    if (!measured) return report_stop(world);
     const Status status = measured->model.header.status;
     if (world.leads() && status != Status::finished &&
         measured->model.file.filename() == "run.h5") {
@@ -135,7 +130,7 @@ int evaluate_study(const Arguments& arguments, const EvaluateOptions& options, c
   });
   const Outcome outcome =
       share_out(evaluation_work(files, options, world.size(), loader), world, jobs, host);
-  if (outcome == Outcome::stopped) return stopped(world);
+  if (outcome == Outcome::stopped) return report_stop(world);
   const std::string lacking = world.from_leader(
       [&] { return std::to_string(print_study(arguments, options, folder, loader)); });
   if (outcome != Outcome::done || lacking == "0" || in_job_array()) return exit_status_of(outcome);

@@ -1,4 +1,7 @@
 // The inside of a batch job: all the logic of signals and requeueing, for every script.
+#include "core/host.h"
+#include "core/numbers.h"
+#include "drivers/command.h"
 #include "drivers/console.h"
 #include "drivers/processes.h"
 #include "io/evaluation_file.h"

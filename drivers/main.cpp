@@ -1,5 +1,6 @@
 #include <csignal>
 
+#include "core/host.h"
 #include "drivers/command.h"
 #include "drivers/console.h"
 #include "math/processor.h"

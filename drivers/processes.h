@@ -1,27 +1,20 @@
-// Child processes: workers on this machine, and other programs.
+// Child processes, and other programs.
 #pragma once
 
+#include <sys/types.h>
+
 #include <functional>
+#include <set>
 #include <string>
 #include <vector>
 
-#include "drivers/command.h"
-#include "run/work_list.h"
-
 namespace helmholtz {
 
-Flag jobs_flag();
+// A copy of this process, which ends with the status that `body` returns.
+pid_t start_child(const std::function<int()>& body);
 
-// How many workers --jobs asks for: by default the cores that this process may use.
-size_t jobs_in(const Arguments& arguments, const Team& world);
-
-bool in_job_array();
-
-// Has the ranks of `world` work through the list or, if there is only one, `jobs` copies of this
-// process. The copies share what it has loaded, and end with it.
-Outcome share_out(const WorkList& list, const Team& world, size_t jobs, const Host& host);
-
-int exit_status_of(Outcome outcome);
+// Their exit statuses. If one stops, or this process is asked to, all are asked to.
+std::vector<int> wait_for(std::set<pid_t> children);
 
 [[noreturn]] void replace_process(std::vector<std::string> words);
 

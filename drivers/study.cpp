@@ -2,8 +2,8 @@
 
 #include "analysis/summary_tables.h"
 #include "drivers/console.h"
-#include "drivers/processes.h"
 #include "drivers/training_commands.h"
+#include "drivers/workers.h"
 
 namespace helmholtz {
 namespace {
@@ -22,11 +22,7 @@ void drop_ended(std::vector<PlannedRun>& runs, const WorkList& list, const Team&
   runs = std::move(left);
 }
 
-void print_results(const fs::path& folder, Outcome outcome) {
-  if (outcome == Outcome::stopped) {
-    note("Stopped and saved. Repeat the command to go on.");
-    return;
-  }
+void print_results(const fs::path& folder) {
   const Survey found = collect_study(folder);
   print(fmt::format(
       "{}\n{}: {}\n",
@@ -68,8 +64,9 @@ int run_study(const Arguments& arguments, const Team& world) {
       note(fmt::format("Waiting for {} that another job holds", counted(runs.size(), "run")));
     sleep_for(0.5);
   }
+  if (outcome == Outcome::stopped) return report_stop(world);
   world.from_leader([&] {
-    print_results(folder, outcome);
+    print_results(folder);
     return "";
   });
   return exit_status_of(outcome);

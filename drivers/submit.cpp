@@ -1,6 +1,8 @@
+#include "core/numbers.h"
 #include "drivers/console.h"
 #include "drivers/processes.h"
 #include "drivers/training_commands.h"
+#include "io/checksum.h"
 #include "run/run_folder.h"
 #include "run/study.h"
 #include "run/training.h"

@@ -1,3 +1,4 @@
+#include "core/numbers.h"
 #include "drivers/command.h"
 #include "drivers/console.h"
 #include "drivers/training_commands.h"
@@ -39,21 +40,19 @@ int print_outcome(const fs::path& folder) {
 int run_train(const Arguments& arguments, const Team& world) {
   const fs::path folder = arguments.text("out");
   DataLoader loader;
-  const Dataset* data = nullptr;
-  RunIdentity identity;
+  Settings settings;
   world.together([&] {
-    const Settings settings = single_run_in(arguments);
+    settings = single_run_in(arguments);
     if (world.size() > settings.loop.shards) {
       refuse(
           "{} ranks cannot share {}: raise --shards, or use 'helmholtz study' for independent runs",
           world.size(), counted(settings.loop.shards, "shard"));
     }
-    data = &loader.dataset(settings, shards_of(world, settings.loop.shards));
+    loader.dataset(settings, shards_of(world, settings.loop.shards));
     loader.forget_files();
-    identity = identify(settings, *data);
   });
-  const Host host = console_host(identity.settings.loop.max_time, "steps", world.leads());
-  for (const double start = now(); !train(identity, *data, folder, world, host); sleep_for(0.1)) {
+  const Host host = console_host(settings.loop.max_time, "steps", world.leads());
+  for (const double start = now(); !train(settings, loader, folder, world, host); sleep_for(0.1)) {
     world.from_leader([&] {
       const std::optional<Holder> holder = find_holder(run_file_in(folder));
       if (holder && now() - start > kGraceSeconds)

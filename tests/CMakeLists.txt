@@ -2,6 +2,8 @@ find_package(GTest REQUIRED)
 include(GoogleTest)
 
 add_library(no_locks MODULE support/no_locks.cpp)
+add_library(without_avx512 MODULE EXCLUDE_FROM_ALL benchmarks/without_avx512.cpp)
+set_target_properties(no_locks without_avx512 PROPERTIES UNITY_BUILD OFF)
 
 file(GLOB sources CONFIGURE_DEPENDS */*.cpp)
 list(FILTER sources EXCLUDE REGEX "no_locks|/benchmarks/")
@@ -13,6 +15,7 @@ target_compile_definitions(helmholtz_tests PRIVATE
   SOURCE_FOLDER="${PROJECT_SOURCE_DIR}" MPIRUN="${MPIEXEC_EXECUTABLE}")
 target_link_libraries(helmholtz_tests PRIVATE run analysis nlohmann_json::nlohmann_json PNG::PNG
   JPEG::JPEG GTest::gmock_main)
+set_target_properties(helmholtz_tests PROPERTIES ${unity_line})
 add_dependencies(helmholtz_tests helmholtz no_locks)
 
 gtest_discover_tests(helmholtz_tests TEST_FILTER "-Slurm.*" DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES

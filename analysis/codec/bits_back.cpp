@@ -1,5 +1,6 @@
 #include "analysis/codec/bits_back.h"
 
+#include "io/checksum.h"
 #include "io/files.h"
 #include "math/random.h"
 

@@ -3,6 +3,7 @@
 #include <cstring>
 
 #include "core/error.h"
+#include "io/checksum.h"
 
 namespace helmholtz {
 namespace {

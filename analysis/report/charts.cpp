@@ -6,8 +6,6 @@
 #include <array>
 #include <cmath>
 
-#include "core/text.h"
-
 namespace helmholtz {
 namespace {
 

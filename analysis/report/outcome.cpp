@@ -6,6 +6,7 @@
 
 #include "analysis/report/report.h"
 #include "analysis/summary_tables.h"
+#include "core/numbers.h"
 #include "core/text.h"
 #include "models/model.h"
 

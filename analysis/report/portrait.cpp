@@ -128,10 +128,8 @@ std::pair<Examples, Examples> examples_of(Page& page, const TrainedModel& model)
   try {
     DataLoader loader;
     const Dataset& data = own_dataset(model, loader);
-    Examples shown = slice_rows(
-        data.shards.empty() || data.shards[0].binary() != data.valid.binary() ? data.valid
-                                                                              : data.shards[0],
-        0, kShownExamples);
+    Examples shown =
+        slice_rows(data.sample.count() > 0 ? data.sample : data.valid, 0, kShownExamples);
     if (model.is_energy()) shown.values = unwhiten(data.whitening, shown.values);
     return {slice_rows(data.valid, 0, kMeasuredExamples), shown};
   } catch (const InputError& error) {
@@ -139,9 +137,7 @@ std::pair<Examples, Examples> examples_of(Page& page, const TrainedModel& model)
         "The data cannot be shown, so the counts below go by the model's own fantasies: {}.",
         error.what()));
     Examples fantasies = draw_fantasies(model, kMeasuredExamples, 1, 0);
-    if (model.is_energy())
-      fantasies.values =
-          whiten(whitening_in(model.parameters, model.settings().data), fantasies.values);
+    if (model.is_energy()) fantasies.values = whiten(whitening_of(model), fantasies.values);
     return {fantasies, {}};
   }
 }

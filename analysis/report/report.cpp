@@ -7,6 +7,7 @@
 #include <numeric>
 
 #include "analysis/summary_tables.h"
+#include "core/numbers.h"
 #include "core/text.h"
 #include "settings/experiment.h"
 

@@ -100,6 +100,10 @@ void Team::broadcast(std::string& bytes, size_t from) const {
   broadcast_in_pieces<char>(bytes, from, communicator_->handle);
 }
 
+void Team::broadcast(std::span<float> values) const {
+  if (size_ > 1) broadcast_in_pieces(values, 0, communicator_->handle);
+}
+
 std::vector<double> Team::gather(std::span<const double> mine) const {
   if (size_ == 1) return {mine.begin(), mine.end()};
   std::vector<double> all(mine.size() * size_);

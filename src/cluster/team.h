@@ -37,6 +37,7 @@ class Team {
 
   void take_maxima(std::span<double> values) const;
   void broadcast(std::string& bytes, size_t from = 0) const;
+  void broadcast(std::span<float> values) const;  // the leader's, of equal length on each rank
   std::vector<double> gather(std::span<const double> mine) const;  // of equal length on each rank
 
   // `mine` are this rank's share of all the `shards`, each as long as `mean`. They are summed in

@@ -1,6 +1,7 @@
 #include "core/bits.h"
 
 #include <array>
+#include <cstring>
 
 namespace helmholtz {
 namespace {
@@ -33,6 +34,34 @@ void transpose(ConstBits from, BitMatrix& to) {
       transpose_blocks<kWordBits / 2>(square);
       const Bits out = to.view().slice(left, std::min(kWordBits, from.cols - left));
       for (size_t c = 0; c < out.rows; ++c) out[c][top / kWordBits] = square[c];
+    }
+  }
+}
+
+bool pack_binary(std::span<const uint8_t> values, Word* bits) {
+  constexpr Word kOnes = 0x0101010101010101;
+  constexpr Word kGatherer = 0x0102040810204080;  // times it, the top byte has a bit of each byte
+  auto* out = reinterpret_cast<uint8_t*>(bits);
+  Word seen = 0;
+  const auto pack = [&](size_t first, size_t count) {
+    Word eight = 0;
+    std::memcpy(&eight, &values[first], count);
+    seen |= eight;
+    out[first / 8] = uint8_t(eight * kGatherer >> 56U);
+  };
+  const size_t whole = values.size() / 8 * 8;
+  for (size_t first = 0; first < whole; first += 8) pack(first, 8);
+  if (whole < values.size()) pack(whole, values.size() - whole);
+  return (seen & ~kOnes) == 0;
+}
+
+void cut_into_rows(const Word* string, Bits rows) {
+  for (size_t r = 0; r < rows.rows; ++r) {
+    const Word* from = string + r * rows.cols / kWordBits;
+    const size_t shift = r * rows.cols % kWordBits;
+    for (size_t w = 0; w < words_for(rows.cols); ++w) {
+      rows[r][w] = (from[w] >> shift | from[w + 1] << 1U << (kWordBits - 1 - shift)) &
+                   low_bits(rows.cols - w * kWordBits);
     }
   }
 }

@@ -16,6 +16,9 @@ using Word = uint64_t;
 constexpr size_t kWordBits = 64;
 
 constexpr size_t words_for(size_t bits) { return divide_up(bits, kWordBits); }
+constexpr Word low_bits(size_t count) {
+  return count >= kWordBits ? ~Word{0} : (Word{1} << count) - 1;
+}
 inline bool get_bit(const Word* row, size_t col) {
   return ((row[col / kWordBits] >> (col % kWordBits)) & 1U) != 0;
 }
@@ -55,6 +58,8 @@ class BitMatrix {
     if (words_.size() < rows * stride()) words_.resize(rows * stride());
   }
 
+  void reserve(size_t rows) { words_.reserve(rows * stride()); }
+
   size_t rows() const { return rows_; }
   size_t cols() const { return cols_; }
   Word* operator[](size_t row) { return words_.data() + row * stride(); }
@@ -84,6 +89,12 @@ void for_each_one(std::span<const Word> row, const Visit& visit) {
 
 // Reshapes `to` as needed.
 void transpose(ConstBits from, BitMatrix& to);
+
+// Packs bytes of 0 and 1; false if there is any other.
+bool pack_binary(std::span<const uint8_t> values, Word* bits);
+
+// Cuts a string of bits into rows. It reads one word past the string's end.
+void cut_into_rows(const Word* string, Bits rows);
 
 Matrix to_floats(ConstBits bits);
 

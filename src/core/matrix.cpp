@@ -2,6 +2,8 @@
 
 #include <sys/mman.h>
 
+#include <bit>
+#include <cstdint>
 #include <new>
 
 namespace helmholtz {
@@ -15,6 +17,23 @@ void* allocate_lines(size_t bytes) {
     throw std::bad_alloc();
   if (large) madvise(memory, bytes, MADV_HUGEPAGE);
   return memory;
+}
+
+void copy_rows(ConstView from, View to) {
+  if (from.stride == from.cols && to.stride == from.cols) {
+    std::copy_n(from.data, from.rows * from.cols, to.data);
+    return;
+  }
+  for (size_t r = 0; r < from.rows; ++r) std::copy_n(from[r], from.cols, to[r]);
+}
+
+bool all_finite(std::span<const float> values) {
+  // An exponent of all ones carries into the sign bit. Unlike std::isfinite, this vectorises.
+  uint32_t carries = 0;
+  for (const float value : values) {
+    carries |= (std::bit_cast<uint32_t>(value) & 0x7F800000U) + 0x00800000U;
+  }
+  return carries >> 31U == 0;
 }
 
 }  // namespace helmholtz

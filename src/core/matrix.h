@@ -57,9 +57,8 @@ inline ConstView repeated_row(const float* row, size_t rows, size_t cols) {
   return {row, rows, cols, 0};
 }
 
-inline void copy_rows(ConstView from, View to) {
-  for (size_t r = 0; r < from.rows; ++r) std::copy_n(from[r], from.cols, to[r]);
-}
+void copy_rows(ConstView from, View to);
+bool all_finite(std::span<const float> values);
 
 inline std::vector<float> without_padding(ConstView matrix) {
   std::vector<float> values(matrix.rows * matrix.cols);
@@ -73,18 +72,29 @@ class Matrix {
   Matrix(size_t rows, size_t cols) { reshape(rows, cols); }
   explicit Matrix(ConstView values) : Matrix(values.rows, values.cols) { copy_rows(values, *this); }
 
+  // An empty store of rows. It has no padding, so no kernel may be given it.
+  static Matrix unpadded(size_t cols) {
+    Matrix store;
+    store.cols_ = store.stride_ = cols;
+    return store;
+  }
+
   // Keeps its memory, for use as a workspace. Rows survive if the width stays the same.
   void reshape(size_t rows, size_t cols) {
-    if (cols != cols_) values_.clear();
+    if (cols != cols_) {
+      values_.clear();
+      stride_ = row_stride(cols);
+    }
     rows_ = rows;
     cols_ = cols;
-    stride_ = row_stride(cols);
     if (values_.size() < rows * stride_) values_.resize(rows * stride_);
   }
-  void append(std::span<const float> row) {
-    reshape(rows_ + 1, row.size());
-    std::ranges::copy(row, (*this)[rows_ - 1]);
+  void reserve(size_t rows) { values_.reserve(rows * stride_); }
+  void append(ConstView rows) {
+    reshape(rows_ + rows.rows, rows.cols);
+    copy_rows(rows, view().slice(rows_ - rows.rows, rows.rows));
   }
+  void append(std::span<const float> row) { append({row.data(), 1, row.size(), 0}); }
   void fill_with_zeros() { std::fill_n(values_.data(), rows_ * stride_, 0.0F); }
 
   size_t rows() const { return rows_; }

@@ -1,8 +1,5 @@
 #include "core/state.h"
 
-#include <bit>
-#include <cstdint>
-
 #include "core/error.h"
 
 namespace helmholtz {
@@ -45,15 +42,6 @@ State State::without_moments() const {
   State parameters(arrays_, 0);
   std::copy_n(values_.data(), parameters.values_.size(), parameters.values_.data());
   return parameters;
-}
-
-bool State::finite() const {
-  // An exponent of all ones carries into the sign bit. Unlike std::isfinite, this vectorises.
-  uint32_t carries = 0;
-  for (const float value : values_) {
-    carries |= (std::bit_cast<uint32_t>(value) & 0x7F800000U) + 0x00800000U;
-  }
-  return carries >> 31U == 0;
 }
 
 template <class Visit>

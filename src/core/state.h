@@ -48,7 +48,7 @@ class State {
   size_t moment_distance() const { return learned_size_; }
 
   State without_moments() const;
-  bool finite() const;
+  bool finite() const { return all_finite(values_); }
 
   // The buffer without its padding, which is how files hold it.
   std::vector<float> packed() const;

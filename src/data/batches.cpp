@@ -20,12 +20,12 @@ size_t Batches::row_at(uint64_t position) {
     order_ = permutation(rows_->count(), {seed_, Purpose::shuffle, shard_, epoch});
   }
   const size_t index = position - epoch_start_;
-  // Rows are visited at random, so each would otherwise wait on main memory.
   const uint32_t coming = order_[std::min(index + 6, order_.size() - 1)];
-  const auto bytes = rows_->binary() ? std::as_bytes(rows_->bits.view().row(coming))
-                                     : std::as_bytes(rows_->values.view().row(coming));
-  for (size_t at = 0; at < std::min<size_t>(bytes.size(), 512); at += 64)
-    __builtin_prefetch(&bytes[at]);
+  if (rows_->binary()) {
+    prefetch(rows_->bits.view().row(coming));
+  } else {
+    prefetch(rows_->values.view().row(coming));
+  }
   return order_[index];
 }
 

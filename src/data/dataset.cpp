@@ -13,21 +13,25 @@ RowSplit split_rows(size_t rows, bool hold_out, uint64_t data_seed) {
   return {{order.begin(), cut}, {cut, order.end()}};
 }
 
-std::vector<Examples> deal_shards(Examples train, ShardRange range) {
-  if (train.count() < range.total) {
-    refuse("--shards {}: the data has only {}", range.total,
-           counted(train.count(), "training row"));
+std::vector<std::vector<uint32_t>> deal_rows(std::span<const uint32_t> rows, ShardRange range) {
+  if (rows.size() < range.total) {
+    refuse("--shards {}: the data has only {}", range.total, counted(rows.size(), "training row"));
   }
+  std::vector<std::vector<uint32_t>> hands(range.count);
+  for (size_t s = 0; s < range.count; ++s) {
+    for (size_t r = range.first + s; r < rows.size(); r += range.total) hands[s].push_back(rows[r]);
+  }
+  return hands;
+}
+
+std::vector<Examples> deal_shards(Examples train, ShardRange range) {
   std::vector<Examples> shards;
-  if (range.total == 1) {
+  if (range.total == 1 && range.count == 1) {
     shards.push_back(std::move(train));
     return shards;
   }
-  for (size_t shard = range.first; shard < range.first + range.count; ++shard) {
-    std::vector<uint32_t> rows;
-    for (size_t r = shard; r < train.count(); r += range.total) rows.push_back(uint32_t(r));
+  for (const std::vector<uint32_t>& rows : deal_rows(count_from(0, train.count()), range))
     shards.push_back(select_rows(train, rows));
-  }
   return shards;
 }
 

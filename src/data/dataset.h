@@ -17,8 +17,9 @@ struct ShardRange {
 
 // A run's data as one rank holds it. Only `shards` differs between ranks.
 struct Dataset {
-  DataSettings settings;     // with every value that depends on the data filled in
-  size_t width = 0;          // of an example in its file
+  DataSettings settings;  // with every value that depends on the data filled in
+  size_t width = 0;       // of an example in its file
+  std::vector<std::string> columns;
   size_t training_rows = 0;  // in all shards; 0 for the generator
   std::string fingerprint;
 
@@ -29,7 +30,7 @@ struct Dataset {
 
   std::vector<double> means;  // of the binary training rows
   Whitening whitening;        // real rows have already been through it
-  Matrix sample;              // real training rows, for statistics that all ranks must agree on
+  Examples sample;            // the first training rows, which all ranks have
 };
 
 // A seeded order of a file's rows, since files are often sorted by class: first those that it gives
@@ -40,7 +41,8 @@ struct RowSplit {
 };
 RowSplit split_rows(size_t rows, bool hold_out, uint64_t data_seed);
 
-// Shard s takes rows s, s + total, s + 2 total and so on.
+// For each shard of the range, its part of the `rows`: shard s takes every total-th, from the s-th.
+std::vector<std::vector<uint32_t>> deal_rows(std::span<const uint32_t> rows, ShardRange range);
 std::vector<Examples> deal_shards(Examples train, ShardRange range);
 
 }  // namespace helmholtz

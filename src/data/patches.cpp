@@ -37,8 +37,8 @@ Matrix scale_down(ConstView image, size_t max_side) {
 
 PatchCutter::PatchCutter(const Plan& plan, const Stream& stream) : plan_(plan), stream_(stream) {
   patches.image = held_out.image = {plan.size, plan.size};
-  patches.values.reshape(plan.patches, plan.size * plan.size);  // reserves the memory
   patches.values.reshape(0, plan.size * plan.size);
+  patches.values.reserve(plan.patches);
 }
 
 bool PatchCutter::sets_next_tile_aside() {

@@ -5,6 +5,7 @@
 
 #include "core/error.h"
 #include "core/limits.h"
+#include "data/examples.h"
 #include "math/dense.h"
 
 namespace helmholtz {
@@ -12,16 +13,19 @@ namespace {
 
 constexpr size_t kBlockRows = 512;
 
-// Calls `visit(first, block)` for blocks of rows with the mean taken off.
+// Calls `visit` with blocks of rows that have had the mean taken off.
 template <class Visit>
-void for_each_centred_block(ConstView rows, const float* mean, const Visit& visit) {
+void for_each_centred_block(const ChosenRows& rows, const float* mean, const Visit& visit) {
+  const auto& [from, numbers] = rows;
   Matrix block;
-  for (size_t first = 0; first < rows.rows; first += kBlockRows) {
-    block.reshape(std::min(kBlockRows, rows.rows - first), rows.cols);
+  for (size_t first = 0; first < numbers.size(); first += kBlockRows) {
+    block.reshape(std::min(kBlockRows, numbers.size() - first), from.cols);
     for (size_t r = 0; r < block.rows(); ++r) {
-      std::transform(rows[first + r], rows[first + r] + rows.cols, mean, block[r], std::minus());
+      prefetch(from.row(numbers[std::min(first + r + 12, numbers.size() - 1)]));
+      const float* row = from[numbers[first + r]];
+      std::transform(row, row + from.cols, mean, block[r], std::minus());
     }
-    visit(first, block.view());
+    visit(block.view());
   }
 }
 
@@ -38,9 +42,18 @@ void rescale_rows(View rows, double gain, double power) {
   }
 }
 
-// Columns in metres beside columns in microns differ in variance by more than any threshold could
-// allow for, so the rank is counted on the correlations.
-size_t rank_of(std::vector<double> covariance, size_t width) {
+// In how many directions the rows vary, or any smaller number that is at least `wanted`. Columns in
+// metres beside columns in microns differ in variance by more than any threshold could allow for,
+// so what the `variances` along the axes leave in doubt is counted on the correlations.
+size_t rank_of(std::vector<double> covariance, const std::vector<double>& variances,
+               size_t wanted) {
+  constexpr double kLeastShare = 1e-9;
+  const auto count_above = [](const std::vector<double>& values, double floor) {
+    return size_t(std::ranges::count_if(values, [&](double value) { return value > floor; }));
+  };
+  const size_t certain = count_above(variances, kLeastShare * variances[0]);
+  if (certain >= wanted) return certain;
+  const size_t width = variances.size();
   std::vector<double> scale(width);
   for (size_t c = 0; c < width; ++c) {
     const double variance = covariance[c * width + c];
@@ -48,30 +61,31 @@ size_t rank_of(std::vector<double> covariance, size_t width) {
   }
   for (size_t i = 0; i < covariance.size(); ++i)
     covariance[i] *= scale[i / width] * scale[i % width];
-  const std::vector<double> values = symmetric_eigensystem(std::move(covariance), width).values;
-  return size_t(std::ranges::count_if(values, [](double value) { return value > 1e-9; }));
+  return std::min(
+      count_above(symmetric_eigensystem(std::move(covariance), width).values, kLeastShare),
+      count_above(variances, 0));
 }
 
 }  // namespace
 
-Whitening fit_whitening(ConstView rows, size_t dimensions, double contrast) {
-  const size_t width = rows.cols;
+ChosenRows::ChosenRows(const Matrix& all) : ChosenRows(all, count_from(0, all.rows())) {}
+
+Whitening fit_whitening(const ChosenRows& rows, size_t dimensions, double contrast) {
+  const size_t width = rows.from.cols;
+  const auto count = double(rows.numbers.size());
   require_memory(40 * double(width) * double(width), fmt::format("whitening {} columns", width));
   Whitening whitening{Matrix(1, width), {}, contrast};
   std::vector<double> sums(width);
-  for (size_t r = 0; r < rows.rows; ++r) {
-    std::transform(sums.begin(), sums.end(), rows[r], sums.begin(), std::plus());
-  }
-  for (size_t c = 0; c < width; ++c) whitening.mean[0][c] = float(sums[c] / double(rows.rows));
+  for (const uint32_t r : rows.numbers)
+    std::transform(sums.begin(), sums.end(), rows.from[r], sums.begin(), std::plus());
+  for (size_t c = 0; c < width; ++c) whitening.mean[0][c] = float(sums[c] / count);
 
   std::vector<double> covariance(width * width);
-  for_each_centred_block(rows, whitening.mean[0], [&](size_t /*first*/, ConstView block) {
-    add_gram_matrix(block, 1 / double(rows.rows), covariance);
-  });
+  for_each_centred_block(rows, whitening.mean[0],
+                         [&](ConstView block) { add_gram_matrix(block, 1 / count, covariance); });
   const Eigensystem axes = symmetric_eigensystem(covariance, width);
-  const size_t rank = std::min(
-      rank_of(std::move(covariance), width),
-      size_t(std::ranges::count_if(axes.values, [](double variance) { return variance > 0; })));
+  const size_t rank =
+      rank_of(std::move(covariance), axes.values, dimensions == 0 ? width : dimensions);
   if (rank == 0) refuse("every column of the training data is constant");
   if (dimensions > rank) refuse("--dimensions {}: the data varies in only {}", dimensions, rank);
   if (dimensions == 0) dimensions = rank;
@@ -83,24 +97,28 @@ Whitening fit_whitening(ConstView rows, size_t dimensions, double contrast) {
 
   if (contrast > 0) {
     double variance = 0;
-    for_each_centred_block(rows, whitening.mean[0], [&](size_t /*first*/, ConstView block) {
+    for_each_centred_block(rows, whitening.mean[0], [&](ConstView block) {
       const Matrix white = product(block, whitening.matrix);
       for (size_t r = 0; r < white.rows(); ++r) {
         variance += std::pow(mean_square(white.view().row(r)), 1 - contrast);
       }
     });
-    whitening.gain = float(std::sqrt(double(rows.rows) / variance));  // as a run file holds it
+    whitening.gain = float(std::sqrt(count / variance));  // as a run file holds it
   }
   return whitening;
 }
 
-Matrix whiten(const Whitening& whitening, ConstView rows) {
-  Matrix result(rows.rows, whitening.matrix.cols());
-  for_each_centred_block(rows, whitening.mean[0], [&](size_t first, ConstView block) {
-    multiply(block, whitening.matrix, result.view().slice(first, block.rows));
+Matrix whiten(const Whitening& whitening, const ChosenRows& rows, Matrix store) {
+  store.reshape(0, whitening.matrix.cols());
+  store.reserve(rows.numbers.size());
+  Matrix white;
+  for_each_centred_block(rows, whitening.mean[0], [&](ConstView block) {
+    white.reshape(block.rows, store.cols());
+    multiply(block, whitening.matrix, white);
+    if (whitening.contrast > 0) rescale_rows(white, whitening.gain, -whitening.contrast);
+    store.append(white);
   });
-  if (whitening.contrast > 0) rescale_rows(result, whitening.gain, -whitening.contrast);
-  return result;
+  return store;
 }
 
 Matrix unwhiten(const Whitening& whitening, ConstView whitened) {

@@ -10,6 +10,7 @@
 #include "core/limits.h"
 #include "core/text.h"
 #include "data/sheet.h"
+#include "io/checksum.h"
 #include "io/hdf5.h"
 #include "io/images.h"
 
@@ -101,8 +102,7 @@ void write_sheet(const fs::path& path, const ArrayPlan& plan, const NextRows& ne
     refuse("a PNG sheet holds at most {} examples, not {}", kLargestSheet, plan.rows);
   Matrix all;
   for_each_block(plan, next_rows, [&](const Examples& block) {
-    const Matrix values = block.binary() ? to_floats(block.bits) : block.values;
-    for (size_t r = 0; r < values.rows(); ++r) all.append(values.view().row(r));
+    all.append(block.binary() ? to_floats(block.bits) : block.values);
   });
   write_file(path, encode_png(draw_sheet(all, plan.image, Shading::by_range)));
 }

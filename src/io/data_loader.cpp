@@ -1,11 +1,15 @@
 #include "io/data_loader.h"
 
+#include <fmt/ranges.h>
+
 #include <cmath>
 
 #include "core/limits.h"
 #include "core/text.h"
 #include "data/bars.h"
 #include "data/patches.h"
+#include "data/preparation.h"
+#include "io/checksum.h"
 #include "io/images.h"
 #include "io/readers/formats.h"
 #include "models/model.h"
@@ -13,10 +17,6 @@
 
 namespace helmholtz {
 namespace {
-
-constexpr size_t kSampleRows = 10'000;
-
-bool is_energy(const Settings& settings) { return settings.model.family == Family::energy; }
 
 // Runs whose keys are equal have equal data.
 std::string data_key(const Settings& settings) {
@@ -48,34 +48,6 @@ PatchCutter cut_patches(const Settings& settings, const fs::path& folder, size_t
   return cutter;
 }
 
-void settle_grey_levels(DataSettings& data, const Examples& train) {
-  if (data.binarize == Binarize::threshold && !std::isnan(data.threshold)) return;
-  if (data.white == 0) {
-    data.white = std::ranges::max(train.values.view().with_padding());
-    if (data.white <= 0) refuse("the training data has no value above 0, so give --white");
-  }
-  if (std::isnan(data.threshold)) data.threshold = data.white / 2;
-}
-
-void check_grey_levels(const Examples& grey, const DataSettings& data) {
-  for (size_t r = 0; r < grey.count() && data.binarize != Binarize::threshold; ++r) {
-    // Held-out rows may go a little past the training rows' white, but not onto another scale.
-    const auto [least, most] = std::ranges::minmax(grey.values.view().row(r));
-    if (least < 0 || most > 2 * data.white) {
-      refuse("--binarize cannot take {} as a probability where --white is {}",
-             least < 0 ? least : most, data.white);
-    }
-  }
-}
-
-// What is measured must stay the same, so only training rows are ever binarized afresh.
-Examples to_model_values(Examples rows, const DataSettings& data, uint32_t split) {
-  if (data.binarize == Binarize::none || rows.binary()) return rows;
-  check_grey_levels(rows, data);
-  const bool fixed = data.binarize == Binarize::afresh && split > 0;
-  return binarize(rows, data, fixed ? Binarize::once : data.binarize, split);
-}
-
 // A table of a square number of columns is taken for images once it is as large as 8 x 8.
 ImageShape image_shape(const DataSettings& data, ImageShape known, size_t width) {
   if (data.image.height > 0) {
@@ -90,12 +62,12 @@ ImageShape image_shape(const DataSettings& data, ImageShape known, size_t width)
 }  // namespace
 
 std::string fingerprint_of(const Examples& examples) {
-  uint32_t sum = 0;
-  for (size_t r = 0; r < examples.count(); ++r) {
-    sum = checksum(examples.binary() ? bytes_of(examples.bits.view().row(r))
-                                     : bytes_of(examples.values.view().row(r)),
-                   sum);
-  }
+  const ConstBits bits = examples.bits;
+  const ConstView values = examples.values;
+  uint32_t sum = checksum(bytes_of(std::span(bits.data, bits.rows * bits.stride)));
+  const size_t run = values.stride == values.cols ? values.rows : 1;  // rows that lie together
+  for (size_t r = 0; r < values.rows; r += run)
+    sum = checksum(bytes_of(std::span(values[r], run * values.cols)), sum);
   return fmt::format("{}x{}-{:08x}", examples.count(), examples.width(), sum);
 }
 
@@ -111,13 +83,18 @@ std::vector<std::string> data_differences(const std::string& before, const std::
 }
 
 const DataLoader::Source& DataLoader::read(const Settings& settings, const std::string& source,
-                                           Split split, size_t width) {
+                                           Split split, const Dataset& like) {
   const DataSettings& data = settings.data;
-  const ReadOptions options{data.drop_columns,
-                            !is_energy(settings) && data.binarize == Binarize::none, width};
+  const size_t width = like.width;
+  const ReadOptions options{.drop_columns = data.drop_columns,
+                            .binary = !is_energy(settings) && data.binarize == Binarize::none,
+                            .width = width,
+                            .columns = like.columns,
+                            .precise = is_energy(settings) && like.whitening.matrix.cols() == 0};
   const bool own_file = !is_photographs(source) && source != kBars;
   const std::string key =
-      own_file ? fmt::format("{}\n{}\n{}", source, options.drop_columns, options.binary)
+      own_file ? fmt::format("{}\n{}\n{}\n{}", source, options.drop_columns, options.binary,
+                             fmt::join(options.columns, "\n"))
                : fmt::format("{}\n{}\n{}", source, uint32_t(split), data_key(settings));
   if (!files_.contains(key)) {
     Source loaded;
@@ -155,52 +132,49 @@ const DataLoader::Source& DataLoader::read(const Settings& settings, const std::
   return found;
 }
 
-Examples DataLoader::examples(const Settings& trained, size_t width, const std::string& source) {
+Examples DataLoader::examples(const Settings& trained, const Dataset& like,
+                              const std::string& source) {
   Settings settings = trained;
   if (settings.data.final_examples == 0) settings.data.final_examples = 100'000;
-  return to_model_values(read(settings, source, Split::test, width).rows, settings.data,
-                         uint32_t(Split::test));
+  return to_model_values(read(settings, source, Split::test, like).rows, settings.data,
+                         like.whitening, uint32_t(Split::test));
 }
 
 void DataLoader::load_training_rows(Settings& settings, Dataset& data) {
   DataSettings& own = settings.data;
-  const Source& source = read(settings, own.train, Split::train, 0);
+  const Source& source = read(settings, own.train, Split::train, data);
   const bool gives_up_rows = own.valid.empty() && source.held_out.count() == 0;
   const RowSplit split = split_rows(source.rows.count(), gives_up_rows, own.seed);
-  Examples train = select_rows(source.rows, split.train);
-  if (own.binarize != Binarize::none) settle_grey_levels(own, train);
-  if (own.valid.empty()) {
-    const Examples& from = gives_up_rows ? source.rows : source.held_out;
-    data.valid = to_model_values(
-        select_rows(from,
-                    gives_up_rows ? split.valid : split_rows(from.count(), false, own.seed).train),
-        own, uint32_t(Split::valid));
-  }
-  train = to_model_values(std::move(train), own, uint32_t(Split::train));
   data.fingerprint = "data=" + source.fingerprint;
-  data.width = train.width();
-  data.training_rows = train.count();
-  own.image = image_shape(own, train.image, data.width);
-
+  data.width = source.rows.width();
+  data.columns = source.rows.columns;
+  data.training_rows = split.train.size();
+  own.image = image_shape(own, source.rows.image, data.width);
   if (is_energy(settings)) {
-    if (own.dimensions == 0 && is_photographs(own.train)) own.dimensions = data.width * 7 / 10;
-    data.whitening = fit_whitening(train.values, own.dimensions, own.contrast);
-    own.dimensions = data.whitening.matrix.cols();
-    train.values = whiten(data.whitening, train.values);
-    data.sample = Matrix(train.values.view().slice(0, std::min(kSampleRows, train.count())));
+    prepare_real_rows(source.rows.values, split, own, data);
   } else {
-    data.means = column_means(train);
+    prepare_binary_rows(source.rows, split, own, data);
   }
-  data.shards = deal_shards(std::move(train), data.range);
+  if (!own.valid.empty()) return;
+  const Examples& from = gives_up_rows ? source.rows : source.held_out;
+  data.valid = to_model_values(
+      select_rows(from,
+                  gives_up_rows ? split.valid : split_rows(from.count(), false, own.seed).train),
+      own, data.whitening, uint32_t(Split::valid));
 }
 
-const Dataset& DataLoader::dataset(const Settings& given, ShardRange range) {
-  const std::string key =
-      fmt::format("{} {} {}\n{}", range.first, range.count, range.total, data_key(given));
+const Dataset& DataLoader::dataset(const Settings& given, ShardRange range,
+                                   const Whitening* whitening) {
+  const std::string key = fmt::format(
+      "{} {} {} {}\n{}", range.first, range.count, range.total,
+      whitening == nullptr ? 0 : checksum(bytes_of(whitening->matrix.view().with_padding())),
+      data_key(given));
   if (key == latest_key_) return latest_;
+  latest_key_.clear();
+  latest_ = {};
   Settings settings = given;
   DataSettings& own = settings.data;
-  Dataset data{.range = range};
+  Dataset data{.range = range, .whitening = whitening == nullptr ? Whitening{} : *whitening};
   if (own.train == kBars) {
     if (own.binarize != Binarize::none) settle_grey_levels(own, {.values = Matrix(1, 1)});
     data.fingerprint = "data=bars";
@@ -213,12 +187,9 @@ const Dataset& DataLoader::dataset(const Settings& given, ShardRange range) {
   }
 
   const auto load = [&](const char* name, const std::string& source, Split split, Examples& into) {
-    const std::string mark =
-        source.empty() ? "none" : read(given, source, split, data.width).fingerprint;
-    data.fingerprint += fmt::format(" {}={}", name, mark);
-    if (!source.empty())
-      into = to_model_values(read(given, source, split, data.width).rows, own, uint32_t(split));
-    if (is_energy(settings) && into.count() > 0) into.values = whiten(data.whitening, into.values);
+    const Source* found = source.empty() ? nullptr : &read(given, source, split, data);
+    data.fingerprint += fmt::format(" {}={}", name, found == nullptr ? "none" : found->fingerprint);
+    if (found != nullptr) into = to_model_values(found->rows, own, data.whitening, uint32_t(split));
   };
   load("valid", validates_on_generator(own) ? std::string(kBars) : own.valid, Split::valid,
        data.valid);

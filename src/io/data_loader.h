@@ -1,7 +1,6 @@
 #pragma once
 
 #include <map>
-#include <memory>
 #include <string>
 
 #include "data/dataset.h"
@@ -12,11 +11,13 @@ namespace helmholtz {
 // From settings to data that a model can use. It reads each file once, however many runs use it.
 class DataLoader {
  public:
-  // Valid until the next call.
-  const Dataset& dataset(const Settings& given, ShardRange range);
+  // Valid until the next call. A `whitening` that is given is used in place of a new fit, whose
+  // axes could differ from one processor to another.
+  const Dataset& dataset(const Settings& given, ShardRange range,
+                         const Whitening* whitening = nullptr);
 
-  // Further data for a trained model, read and binarized as its own was, but not whitened.
-  Examples examples(const Settings& trained, size_t width, const std::string& source);
+  // Further data for a trained model, made like its own, of which `like` has only the description.
+  Examples examples(const Settings& trained, const Dataset& like, const std::string& source);
 
   // Leaves only the latest dataset, and so only this rank's rows, in memory.
   void forget_files() { files_.clear(); }
@@ -30,7 +31,7 @@ class DataLoader {
   };
 
   const Source& read(const Settings& settings, const std::string& source, Split split,
-                     size_t width);
+                     const Dataset& like);
   void load_training_rows(Settings& settings, Dataset& data);
 
   std::map<std::string, Source> files_;

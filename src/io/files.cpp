@@ -2,15 +2,14 @@
 
 #include <fcntl.h>
 #include <unistd.h>
-#include <zlib.h>
 
 #include <algorithm>
-#include <array>
 #include <cstring>
 #include <fstream>
 #include <sstream>
 
 #include "core/error.h"
+#include "core/host.h"
 
 namespace helmholtz {
 namespace {
@@ -97,29 +96,6 @@ void replace_file(const fs::path& path, const std::function<void(const fs::path&
 
 void replace_file_with(const fs::path& path, std::string_view bytes) {
   replace_file(path, [&](const fs::path& temporary) { write_file(temporary, bytes); });
-}
-
-size_t gzipped_size(std::string_view bytes) {
-  uLongf size = compressBound(bytes.size());
-  std::vector<Bytef> out(size);
-  compress(out.data(), &size, reinterpret_cast<const Bytef*>(bytes.data()), bytes.size());
-  return size;
-}
-
-uint32_t checksum(std::string_view bytes, uint32_t so_far) {
-  if (bytes.empty()) return so_far;  // zlib takes a null pointer as a request to start again
-  return uint32_t(crc32_z(so_far, reinterpret_cast<const Bytef*>(bytes.data()), bytes.size()));
-}
-
-std::string host_name() {
-  std::array<char, 256> name{};
-  gethostname(name.data(), name.size() - 1);
-  return name.data();
-}
-
-std::string environment(const char* name) {
-  const char* value = std::getenv(name);
-  return value != nullptr ? value : "";
 }
 
 }  // namespace helmholtz

@@ -1,7 +1,6 @@
 // Whole files, and writing them so that a crash leaves either the old one or the new.
 #pragma once
 
-#include <cstdint>
 #include <filesystem>
 #include <functional>
 #include <string>
@@ -30,16 +29,5 @@ bool is_temporary(const fs::path& path);
 void replace_file(const fs::path& path, const std::function<void(const fs::path&)>& write,
                   const fs::path& previous = {});
 void replace_file_with(const fs::path& path, std::string_view bytes);
-
-size_t gzipped_size(std::string_view bytes);  // at gzip's default level
-uint32_t checksum(std::string_view bytes, uint32_t so_far = 0);
-
-template <class Range>
-std::string_view bytes_of(const Range& values) {
-  return {reinterpret_cast<const char*>(std::data(values)), std::size(values) * sizeof(values[0])};
-}
-
-std::string host_name();
-std::string environment(const char* name);  // empty if it is not set
 
 }  // namespace helmholtz

@@ -275,7 +275,7 @@ std::vector<std::string> Node::texts() const {
   return result;
 }
 
-void Node::read_rows(size_t first, size_t count, float* out) const {
+void Node::read_rows(size_t first, size_t count, double* out) const {
   const std::vector<size_t> sizes = shape();
   std::vector<hsize_t> start(sizes.size());
   std::vector<hsize_t> extent(sizes.begin(), sizes.end());
@@ -285,7 +285,7 @@ void Node::read_rows(size_t first, size_t count, float* out) const {
   read_ok(
       H5Sselect_hyperslab(part.id_, H5S_SELECT_SET, start.data(), nullptr, extent.data(), nullptr));
   const Node memory = reading(H5Screate_simple(int(extent.size()), extent.data(), nullptr));
-  read_ok(H5Dread(id_, H5T_NATIVE_FLOAT, memory.id_, part.id_, H5P_DEFAULT, out));
+  read_ok(H5Dread(id_, H5T_NATIVE_DOUBLE, memory.id_, part.id_, H5P_DEFAULT, out));
 }
 
 Node Node::add_group(const std::string& path) const {

@@ -44,7 +44,7 @@ class Node {
   std::vector<T> values() const;
   std::vector<std::string> texts() const;
   // Indices `first` to `first + count` of the first axis, converted from any type of number.
-  void read_rows(size_t first, size_t count, float* out) const;
+  void read_rows(size_t first, size_t count, double* out) const;
 
   Node add_group(const std::string& path) const;
   void set(const std::string& attribute, std::string_view text) const;

@@ -11,6 +11,7 @@
 
 #include "core/error.h"
 #include "core/limits.h"
+#include "core/numbers.h"
 #include "core/text.h"
 
 namespace helmholtz {

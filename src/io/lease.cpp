@@ -8,6 +8,8 @@
 #include <sstream>
 
 #include "core/error.h"
+#include "core/host.h"
+#include "core/numbers.h"
 #include "core/text.h"
 
 namespace helmholtz {

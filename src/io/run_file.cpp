@@ -59,6 +59,9 @@ void write_identity(const Node& root, const RunIdentity& identity) {
   root.set("data_fingerprint", identity.fingerprint);
   root.set("settings", format_ini({.given = settings}));
   root.set("platforms", fmt::format("{}", fmt::join(identity.platforms, "\n")));
+  if (identity.columns.empty()) return;
+  const Node data = root.add_group("data");
+  data.add_texts("column_names", identity.columns, data.add_scale("column", identity.width));
 }
 
 void write_history(const Node& root, const History& history, const DataSettings& data) {
@@ -190,9 +193,11 @@ RunHeader RunFile::header() const {
 
 RunIdentity RunFile::identity() const {
   return guarded([&] {
-    return RunIdentity{resolve(parse_ini(root_.text("settings"), "its settings").given).settings,
-                       size_t(root_.integer("data_width")), root_.text("data_fingerprint"),
-                       split(root_.text("platforms"), "\n")};
+    return RunIdentity{
+        resolve(parse_ini(root_.text("settings"), "its settings").given).settings,
+        size_t(root_.integer("data_width")), root_.text("data_fingerprint"),
+        split(root_.text("platforms"), "\n"),
+        root_.has("data") ? root_["data/column_names"].texts() : std::vector<std::string>()};
   });
 }
 

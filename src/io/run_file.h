@@ -31,6 +31,7 @@ struct RunIdentity {
   size_t width = 0;
   std::string fingerprint;
   std::vector<std::string> platforms;  // "from step N: ...", one for each change
+  std::vector<std::string> columns;    // the data's names for them, if it had any
 };
 
 // Figures by the data that they were measured on: "valid", "test", or a stored evaluation's name.

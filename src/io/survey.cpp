@@ -2,7 +2,6 @@
 
 #include <array>
 
-#include "core/text.h"
 #include "io/evaluation_file.h"
 
 namespace helmholtz {

@@ -24,18 +24,21 @@ std::vector<fs::path> inputs_of(const TrainedModel& model, const fs::path& other
   return files;
 }
 
+Whitening whitening_of(const TrainedModel& model) {
+  return model.is_energy() ? whitening_in(model.parameters, model.settings().data) : Whitening{};
+}
+
 Examples examples_for(const TrainedModel& model, DataLoader& loader, const std::string& source) {
-  Examples examples =
-      loader.examples(model.settings(), model.identity.width, anchor_source(source, "."));
-  if (model.is_energy()) {
-    examples.values =
-        whiten(whitening_in(model.parameters, model.settings().data), examples.values);
-  }
-  return examples;
+  Dataset like;
+  like.width = model.identity.width;
+  like.columns = model.identity.columns;
+  like.whitening = whitening_of(model);
+  return loader.examples(model.settings(), like, anchor_source(source, "."));
 }
 
 const Dataset& own_dataset(const TrainedModel& model, DataLoader& loader) {
-  const Dataset& data = loader.dataset(model.settings(), {});
+  const Whitening whitening = whitening_of(model);
+  const Dataset& data = loader.dataset(model.settings(), {.count = 0}, &whitening);
   const std::vector<std::string> changes =
       data_differences(model.identity.fingerprint, data.fingerprint);
   if (!changes.empty()) refuse("since {} was trained, {}", model.file.string(), changes[0]);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "io/checksum.h"
 #include "io/data_loader.h"
 #include "io/run_file.h"
 
@@ -13,7 +14,7 @@ struct TrainedModel {
   State parameters;
 
   const Settings& settings() const { return identity.settings; }
-  bool is_energy() const { return settings().model.family == Family::energy; }
+  bool is_energy() const { return helmholtz::is_energy(settings()); }
   uint32_t checksum() const { return helmholtz::checksum(bytes_of(parameters.packed())); }
 };
 
@@ -23,10 +24,13 @@ TrainedModel open_trained(const fs::path& run, Parameters which);
 // The run's own files and its data, which no output may replace, and `other`.
 std::vector<fs::path> inputs_of(const TrainedModel& model, const fs::path& other = {});
 
+Whitening whitening_of(const TrainedModel& model);  // empty for a Helmholtz machine
+
 // As the model takes them: binarized or whitened like its training data.
 Examples examples_for(const TrainedModel& model, DataLoader& loader, const std::string& source);
 
-// The data that the run was trained and validated on. Refuses if that has changed since.
+// The data that the run was validated and tested on, with a sample of its training rows. Refuses if
+// that has changed since.
 const Dataset& own_dataset(const TrainedModel& model, DataLoader& loader);
 
 }  // namespace helmholtz

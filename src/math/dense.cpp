@@ -17,6 +17,11 @@ void dgesdd_(const char* job, const int* rows, const int* cols, double* matrix, 
              double* values, double* left, const int* left_stride, double* right,
              const int* right_stride, double* work, const int* work_size, int* integers,
              int* status, size_t);
+void dgeqrf_(const int* rows, const int* cols, double* matrix, const int* stride, double* scales,
+             double* work, const int* work_size, int* status);
+void dorgqr_(const int* rows, const int* cols, const int* reflections, double* matrix,
+             const int* stride, const double* scales, double* work, const int* work_size,
+             int* status);
 }
 
 namespace helmholtz {
@@ -57,21 +62,9 @@ Decomposition decompose(ConstView matrix) {
   return result;
 }
 
-template <class Change>
-Matrix with_singular_values(ConstView matrix, const Change& change) {
-  Decomposition parts = decompose(matrix);
-  const size_t rank = parts.values.size();
-  for (size_t k = 0; k < rank; ++k) {
-    cblas_dscal(int(matrix.cols), change(parts.values[k]), &parts.right[k * matrix.cols], 1);
-  }
-  std::vector<double> rebuilt(matrix.rows * matrix.cols);
-  cblas_dgemm(CblasRowMajor, CblasNoTrans, CblasNoTrans, int(matrix.rows), int(matrix.cols),
-              int(rank), 1, parts.left.data(), int(rank), parts.right.data(), int(matrix.cols), 0,
-              rebuilt.data(), int(matrix.cols));
-  Matrix result(matrix.rows, matrix.cols);
-  for (size_t r = 0; r < matrix.rows; ++r) {
-    std::copy_n(&rebuilt[r * matrix.cols], matrix.cols, result[r]);
-  }
+Matrix to_matrix(const std::vector<double>& values, size_t rows, size_t cols) {
+  Matrix result(rows, cols);
+  for (size_t r = 0; r < rows; ++r) std::copy_n(&values[r * cols], cols, result[r]);
   return result;
 }
 
@@ -141,13 +134,33 @@ double log_abs_determinant(ConstView square) {
   return sum;
 }
 
-Matrix nearest_orthogonal(ConstView matrix) {
-  return with_singular_values(matrix, [](double /*value*/) { return 1.0; });
+Matrix orthonormalised(ConstView matrix) {
+  if (matrix.rows > matrix.cols) return transpose(orthonormalised(transpose(matrix)));
+  const int m = int(matrix.cols);
+  const int n = int(matrix.rows);
+  const int work_size = 64 * n;  // enough for LAPACK's blocks
+  std::vector<double> values = to_doubles(matrix);
+  std::vector<double> scales(matrix.rows);
+  std::vector<double> work(work_size);
+  int status = 0;  // which tells only of illegal arguments
+  dgeqrf_(&m, &n, values.data(), &m, scales.data(), work.data(), &work_size, &status);
+  dorgqr_(&m, &n, &n, values.data(), &m, scales.data(), work.data(), &work_size, &status);
+  return to_matrix(values, matrix.rows, matrix.cols);
 }
 
 Matrix pseudo_inverse(ConstView matrix) {
-  return transpose(
-      with_singular_values(matrix, [](double value) { return value > 0 ? 1 / value : 0; }));
+  Decomposition parts = decompose(matrix);
+  const int rows = int(matrix.rows);
+  const int cols = int(matrix.cols);
+  const int rank = int(parts.values.size());
+  for (size_t k = 0; k < parts.values.size(); ++k) {
+    const double value = parts.values[k];
+    cblas_dscal(cols, value > 0 ? 1 / value : 0, &parts.right[k * matrix.cols], 1);
+  }
+  std::vector<double> inverse(matrix.rows * matrix.cols);
+  cblas_dgemm(CblasRowMajor, CblasTrans, CblasTrans, cols, rows, rank, 1, parts.right.data(), cols,
+              parts.left.data(), rank, 0, inverse.data(), rows);
+  return to_matrix(inverse, matrix.cols, matrix.rows);
 }
 
 }  // namespace helmholtz

@@ -37,8 +37,8 @@ Eigensystem symmetric_eigensystem(std::vector<double> matrix, size_t size);
 std::vector<double> singular_values(ConstView matrix);  // largest first
 double log_abs_determinant(ConstView square);
 
-// The matrix with orthonormal rows or columns that is nearest to this one.
-Matrix nearest_orthogonal(ConstView matrix);
+// Its rows, or its columns if those are fewer, by the QR decomposition.
+Matrix orthonormalised(ConstView matrix);
 Matrix pseudo_inverse(ConstView matrix);
 
 }  // namespace helmholtz

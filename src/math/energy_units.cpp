@@ -6,7 +6,7 @@
 
 #include <hwy/contrib/math/math-inl.h>
 
-#include "math/simd.h"
+#include "math/sums-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace helmholtz::HWY_NAMESPACE {
@@ -129,24 +129,40 @@ void unit_slopes(const Units& units, const UnitSlopes& slopes) {
   });
 }
 
-HWY_INLINE Vector squares_of_column(ConstView weights, size_t c) {
-  Vector sum = hn::Zero(kFloats);
-  for (size_t r = 0; r < weights.rows; ++r)
-    sum = hn::MulAdd(load(weights[r] + c), load(weights[r] + c), sum);
-  return sum;
+// Columns are taken a tile at a time, since single lines of many rows defeat the prefetcher.
+template <size_t kVectors>
+HWY_INLINE Tile<kVectors> squares_of_columns(ConstView weights, size_t col) {
+  Tile<kVectors> sums(weights[0] + col);
+  for (Vector& sum : sums.parts) sum = sum * sum;
+  for (size_t r = 1; r < weights.rows; ++r) {
+    const Tile<kVectors> row(weights[r] + col);
+    for (size_t v = 0; v < kVectors; ++v)
+      sums.parts[v] = hn::MulAdd(row.parts[v], row.parts[v], sums.parts[v]);
+  }
+  return sums;
 }
 
 void column_squares(ConstView weights, float* squares) {
-  for (size_t c = 0; c < weights.cols; c += kLanes)
-    store(squares_of_column(weights, c), squares + c);
+  for_each_tile(weights.cols, kWidestTile, [=]<size_t kVectors>(size_t col) HWY_ATTR {
+    squares_of_columns<kVectors>(weights, col).store_to(squares + col);
+  });
 }
 
 void cap_column_norms(View weights, float bound) {
-  for (size_t c = 0; c < weights.cols; c += kLanes) {
-    const Vector norm = hn::Sqrt(squares_of_column(weights, c));
-    const Vector factor = hn::IfThenElse(norm > splat(bound), splat(bound) / norm, splat(1));
-    for (size_t r = 0; r < weights.rows; ++r) store(factor * load(weights[r] + c), weights[r] + c);
-  }
+  for_each_tile(weights.cols, kWidestTile, [=]<size_t kVectors>(size_t col) HWY_ATTR {
+    Tile<kVectors> factors = squares_of_columns<kVectors>(weights, col);
+    bool fit = true;
+    for (Vector& factor : factors.parts) {
+      const Vector norm = hn::Sqrt(factor);
+      fit = fit && hn::AllFalse(kFloats, norm > splat(bound));
+      factor = hn::IfThenElse(norm > splat(bound), splat(bound) / norm, splat(1));
+    }
+    for (size_t r = 0; r < weights.rows && !fit; ++r) {
+      Tile<kVectors> row(weights[r] + col);
+      for (size_t v = 0; v < kVectors; ++v) row.parts[v] = row.parts[v] * factors.parts[v];
+      row.store_to(weights[r] + col);
+    }
+  });
 }
 
 // Michelot's method: raise the level that is taken off every weight until those above it fit.

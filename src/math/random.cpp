@@ -180,7 +180,16 @@ uint32_t Stream::below(uint32_t bound) {
 std::vector<uint32_t> permutation(size_t count, Stream stream) {
   std::vector<uint32_t> order(count);
   std::iota(order.begin(), order.end(), 0);
-  for (size_t i = count; i > 1; --i) std::swap(order[i - 1], order[stream.below(uint32_t(i))]);
+  // Places are drawn some way ahead of their swaps, which would each wait on main memory.
+  std::array<uint32_t, 64> places{};
+  for (size_t left = count; left > 1;) {
+    const size_t ahead = std::min(places.size(), left - 1);
+    for (size_t i = 0; i < ahead; ++i) {
+      places[i] = stream.below(uint32_t(left - i));
+      __builtin_prefetch(&order[places[i]]);
+    }
+    for (size_t i = 0; i < ahead; ++i) std::swap(order[--left], order[places[i]]);
+  }
   return order;
 }
 

@@ -49,6 +49,15 @@ HWY_INLINE Word to_word(Mask states) {
   return bits;
 }
 
+// The even lanes of `low` and then of `high`, and likewise the odd ones.
+#if HWY_TARGET == HWY_SCALAR
+HWY_INLINE Vector even_lanes(Vector low, Vector /*high*/) { return low; }
+HWY_INLINE Vector odd_lanes(Vector /*low*/, Vector high) { return high; }
+#else
+HWY_INLINE Vector even_lanes(Vector low, Vector high) { return hn::ConcatEven(kFloats, high, low); }
+HWY_INLINE Vector odd_lanes(Vector low, Vector high) { return hn::ConcatOdd(kFloats, high, low); }
+#endif
+
 // One step of Newton's method on the processor's estimate is quicker than a division.
 HWY_INLINE Vector inverse_root(Vector x) {
   const Vector guess = hn::ApproximateReciprocalSqrt(x);

@@ -70,19 +70,17 @@ HWY_INLINE void transpose_square(ConstView from, float* to, size_t stride) {
   Vector rows[kLanes];
 #pragma GCC unroll 16
   for (size_t r = 0; r < kLanes; ++r) rows[r] = r < from.rows ? load(from[r]) : hn::Zero(kFloats);
-#if HWY_TARGET != HWY_SCALAR
 #pragma GCC unroll 4
   for (size_t lanes = kLanes; lanes > 1; lanes /= 2) {
     Vector parted[kLanes];
 #pragma GCC unroll 8
     for (size_t r = 0; r < kLanes / 2; ++r) {
-      parted[r] = hn::ConcatEven(kFloats, rows[2 * r + 1], rows[2 * r]);
-      parted[kLanes / 2 + r] = hn::ConcatOdd(kFloats, rows[2 * r + 1], rows[2 * r]);
+      parted[r] = even_lanes(rows[2 * r], rows[2 * r + 1]);
+      parted[kLanes / 2 + r] = odd_lanes(rows[2 * r], rows[2 * r + 1]);
     }
 #pragma GCC unroll 16
     for (size_t r = 0; r < kLanes; ++r) rows[r] = parted[r];
   }
-#endif
 #pragma GCC unroll 16
   for (size_t r = 0; r < kLanes; ++r) store(rows[r], to + r * stride);
 }

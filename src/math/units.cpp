@@ -29,45 +29,83 @@ HWY_INLINE Vector error(Vector logit, Mask state, Vector weight) {
   return hn::IfThenElse(state, size, hn::Neg(size));
 }
 
-HWY_INLINE Word low_bits(size_t count) {
-  return count >= kWordBits ? ~Word{0} : (Word{1} << count) - 1;
-}
-
 // The word of states that is being filled, once the vector of units at `col` is in it.
 HWY_INLINE Word with_states(Word word, size_t col, Mask states) {
   return (col % kWordBits == 0 ? 0 : word) | to_word(states) << (col % kWordBits);
 }
 
 // Minus the log-probability of a row is its normaliser, the sum of log(1 + odds), plus the sum of
-// |logit| over its surprising units. `choose(col, logit, odds)` says which those are. The
-// normaliser is kept as a product, which cannot overflow within a span.
+// |logit| over its surprising units. The normaliser is kept as a product, which cannot overflow
+// with up to this many factors.
+constexpr size_t kMostFactors = 112;
+
+struct Surprise {
+  Vector product;
+  Vector sum;
+};
+
+// `choose(col, logit, odds)` says which units are surprising.
+template <class Choose>
+HWY_INLINE Surprise surprise_between(const float* logits, size_t c, size_t end, Choose choose) {
+  Surprise total{splat(1), hn::Zero(kFloats)};
+  const auto add = [&](Vector logit, Vector odds) HWY_ATTR {
+    total.product = hn::MulAdd(total.product, odds, total.product);
+    total.sum = hn::IfThenElse(choose(c, logit, odds), total.sum + hn::Abs(logit), total.sum);
+    c += kLanes;
+  };
+  while (c + kLanes <= end) add(load(logits + c), exp_of_minus_abs(load(logits + c)));
+  if (c < end) {
+    const Mask real = hn::FirstN(kFloats, end - c);
+    const Vector logit = hn::IfThenElseZero(real, load(logits + c));
+    add(logit, hn::IfThenElseZero(real, exp_of_minus_abs(logit)));
+  }
+  return total;
+}
+
 template <bool kWithNormaliser, class Choose>
 HWY_INLINE double surprise_of(const float* logits, size_t cols, Choose choose) {
-  constexpr size_t kSpan = 64 * kLanes;
+  constexpr size_t kSpan = kMostFactors * kLanes;
   double nats = 0;
-  for (size_t c = 0; c < cols;) {
-    Vector product = splat(1);
-    Vector sum = hn::Zero(kFloats);
-    const auto add = [&](Vector logit, Vector odds) HWY_ATTR {
-      product = hn::MulAdd(product, odds, product);
-      sum = hn::IfThenElse(choose(c, logit, odds), sum + hn::Abs(logit), sum);
-      c += kLanes;
-    };
-    const size_t end = std::min(cols, c + kSpan);
-    while (c + kLanes <= end) add(load(logits + c), exp_of_minus_abs(load(logits + c)));
-    if (c < end) {
-      const Mask real = hn::FirstN(kFloats, end - c);
-      const Vector logit = hn::IfThenElseZero(real, load(logits + c));
-      add(logit, hn::IfThenElseZero(real, exp_of_minus_abs(logit)));
-    }
+  for (size_t c = 0; c < cols; c += kSpan) {
+    const auto [product, sum] = surprise_between(logits, c, std::min(cols, c + kSpan), choose);
     nats += sum_of_lanes(kWithNormaliser ? sum + hn::Log(kFloats, product) : sum);
   }
   return nats;
 }
 
+// In a narrow layer the logarithm and the sum over lanes would take most of the time, so a vector
+// of passes shares them.
+template <class Chooser>
+HWY_INLINE void score_narrow_passes(ConstView logits, std::span<double> log_probs,
+                                    const Chooser chooser) {
+  const auto repeats = uint32_t(log_probs.size() / logits.rows);
+  for (size_t first = 0; first < log_probs.size(); first += kLanes) {
+    const size_t count = std::min(kLanes, log_probs.size() - first);
+    Surprise passes[kLanes];
+    for (size_t i = 0; i < count; ++i) {
+      const float* row = logits[uint32_t(first + i) / repeats];
+      passes[i] = surprise_between(row, 0, logits.cols, chooser(first + i));
+    }
+    for (size_t i = count; i < kLanes; ++i) passes[i] = passes[0];
+    for (size_t left = kLanes / 2; left > 0; left /= 2) {
+      for (size_t i = 0; i < left; ++i) {
+        const Surprise& a = passes[2 * i];
+        const Surprise& b = passes[2 * i + 1];
+        passes[i] = {even_lanes(a.product, b.product) * odd_lanes(a.product, b.product),
+                     even_lanes(a.sum, b.sum) + odd_lanes(a.sum, b.sum)};
+      }
+    }
+    alignas(64) std::array<float, kLanes> nats;
+    store(hn::Neg(passes[0].sum + hn::Log(kFloats, passes[0].product)), nats.data());
+    std::copy_n(nats.begin(), count, &log_probs[first]);
+  }
+}
+
 // `chooser(r)` gives the `choose` of pass r. Passes that share their logits share the normaliser.
 template <class Chooser>
 HWY_INLINE void score_passes(ConstView logits, std::span<double> log_probs, const Chooser chooser) {
+  if (logits.cols <= kMostFactors && log_probs.size() > 2)
+    return score_narrow_passes(logits, log_probs, chooser);
   const size_t repeats = log_probs.size() / logits.rows;
   const auto none = [](size_t, Vector, Vector) HWY_ATTR { return hn::FirstN(kFloats, 0); };
   for (size_t row = 0; row < logits.rows; ++row) {
@@ -131,20 +169,21 @@ void pack_at_most(std::span<const float> values, float bound, Word* bits) {
 }
 
 bool pack_binary(std::span<const float> values, Word* bits) {
-  std::fill_n(bits, words_for(values.size()), 0);
-  bool binary = true;
-  size_t c = 0;
-  for (; c + kLanes <= values.size(); c += kLanes) {
+  Mask binary = hn::FirstN(kFloats, kLanes);
+  const size_t whole = values.size() / kLanes * kLanes;
+  Word word = 0;
+  for (size_t c = 0; c < whole; c += kLanes) {
     const Vector value = hn::LoadU(kFloats, &values[c]);
     const Mask on = value == splat(1);
-    binary &= hn::AllTrue(kFloats, hn::Or(on, value == hn::Zero(kFloats)));
-    bits[c / kWordBits] |= to_word(on) << (c % kWordBits);
+    binary = hn::And(binary, hn::Or(on, value == hn::Zero(kFloats)));
+    bits[c / kWordBits] = word = with_states(word, c, on);
   }
-  for (; c < values.size(); ++c) {
-    binary &= values[c] == 0 || values[c] == 1;
+  if (whole < values.size() && whole % kWordBits == 0) bits[whole / kWordBits] = 0;
+  for (size_t c = whole; c < values.size(); ++c) {
+    if (values[c] != 0 && values[c] != 1) return false;
     set_bit(bits, c, values[c] == 1);
   }
-  return binary;
+  return hn::AllTrue(kFloats, binary);
 }
 
 HWY_INLINE void list_activity(Activity& activity) {

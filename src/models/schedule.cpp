@@ -7,6 +7,7 @@
 #include <numbers>
 
 #include "core/error.h"
+#include "core/numbers.h"
 #include "core/text.h"
 
 namespace helmholtz {

@@ -1,5 +1,6 @@
 #include "run/evaluating.h"
 
+#include "io/checksum.h"
 #include "io/evaluation_file.h"
 #include "io/readers/formats.h"
 #include "models/helmholtz/enumeration.h"

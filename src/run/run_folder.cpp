@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "io/checksum.h"
 #include "io/data_loader.h"
 #include "math/processor.h"
 
@@ -14,16 +15,21 @@ struct Inspection {
   std::string damage;  // empty if it is whole
 };
 
-Inspection inspect(const fs::path& path) {
-  if (!fs::exists(path)) return {"", path.string() + " is missing"};
-  Inspection result{read_file(path), ""};
+std::string damage_found_by(const std::function<void()>& reading) {
   try {
-    RunFile(path, result.bytes).verify();
+    reading();
   } catch (const NewerFormat&) {
     throw;
   } catch (const InputError& error) {
-    result.damage = error.what();
+    return error.what();
   }
+  return "";
+}
+
+Inspection inspect(const fs::path& path) {
+  if (!fs::exists(path)) return {"", path.string() + " is missing"};
+  Inspection result{read_file(path), ""};
+  result.damage = damage_found_by([&] { RunFile(path, result.bytes).verify(); });
   return result;
 }
 
@@ -54,10 +60,8 @@ void check_continuation(const Settings& saved, const std::string& saved_fingerpr
          fmt::join(changes, "; "));
 }
 
-std::optional<Status> already_ended(const fs::path& folder, const RunIdentity& wanted) {
-  const Inspection newest = inspect(run_file_in(folder));
-  if (!newest.damage.empty()) return std::nullopt;
-  const RunFile file(run_file_in(folder), newest.bytes);
+std::optional<Status> ending_of(const RunFile& file, const RunIdentity& wanted,
+                                const fs::path& folder) {
   const RunIdentity saved = file.identity();
   check_continuation(saved.settings, saved.fingerprint, wanted.settings, wanted.fingerprint,
                      folder);
@@ -72,6 +76,17 @@ std::optional<Status> already_ended(const fs::path& folder, const RunIdentity& w
   if (header.status == Status::diverged || (header.status == Status::finished && same))
     return header.status;
   return std::nullopt;
+}
+
+std::optional<Status> already_ended(const fs::path& folder, const RunIdentity& wanted) {
+  const fs::path path = run_file_in(folder);
+  if (!fs::exists(path)) return std::nullopt;
+  std::optional<RunFile> file;
+  const std::string damage = damage_found_by([&] {
+    if (has_ended(file.emplace(path).header().status)) file->verify();
+    file->identity();
+  });
+  return damage.empty() && file ? ending_of(*file, wanted, folder) : std::nullopt;
 }
 
 std::string recover_checkpoint(const fs::path& folder, const Host& host) {

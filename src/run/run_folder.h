@@ -17,8 +17,11 @@ void check_continuation(const Settings& saved, const std::string& saved_fingerpr
                         const Settings& wanted, const std::string& wanted_fingerprint,
                         const fs::path& folder);
 
-// Whether the folder holds this run, whole and with nothing left to do. It changes nothing, and
-// refuses a folder that holds another run.
+// The run's status if it has nothing left to do. It refuses a file that holds another run.
+std::optional<Status> ending_of(const RunFile& file, const RunIdentity& wanted,
+                                const fs::path& folder);
+
+// The same for the folder's run.h5, if that is whole. It changes nothing.
 std::optional<Status> already_ended(const fs::path& folder, const RunIdentity& wanted);
 
 // The bytes of the newest checkpoint that is whole, or none for a new run. It sets a damaged one

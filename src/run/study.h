@@ -3,6 +3,7 @@
 
 #include "io/data_loader.h"
 #include "io/survey.h"
+#include "run/study_growth.h"
 #include "run/work_list.h"
 
 namespace helmholtz {
@@ -11,11 +12,7 @@ namespace helmholtz {
 // nothing.
 Study plan_study(const Experiment& experiment, DataLoader& loader, const Team& world);
 
-// The study in `folder` with `wanted` added, whose variants learn their folders. It refuses any
-// change but more variants, seeds or steps, and writes nothing.
-Study merge_study(const fs::path& folder, const Experiment& experiment, Study& wanted);
-
-// The same, recorded in study.h5.
+// Records what `merge_study` gives in study.h5.
 void register_study(const fs::path& folder, const Experiment& experiment, Study& wanted);
 
 // Brings study.h5 up to date with the runs, and returns what it found.

@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "models/energy/hierarchy.h"
 #include "models/model.h"
 #include "run/run_folder.h"
 
@@ -38,8 +39,6 @@ class Loop {
     } else {
       const RunFile file(run_file_in(folder_), saved_bytes);
       const RunIdentity saved = file.identity();
-      check_continuation(saved.settings, saved.fingerprint, identity_.settings,
-                         identity_.fingerprint, folder_);
       checkpoint_ = file.checkpoint();
       if (saved.settings.model.steps != settings_.steps) checkpoint_.evaluations.clear();
       identity_.platforms = saved.platforms;
@@ -310,6 +309,18 @@ class Loop {
   std::optional<size_t> best_row_;
 };
 
+// Where axes have nearly equal variances, another processor can find other ones. So all ranks take
+// the whitening that the run was saved with, or else the leader's.
+Whitening agree_on_whitening(const Dataset& data, const fs::path& folder, const std::string& saved,
+                             const Team& team) {
+  if (!saved.empty())
+    return whitening_in(RunFile(run_file_in(folder), saved).parameters(Parameters::last),
+                        data.settings);
+  Whitening whitening = data.whitening;
+  team.broadcast(whitening.matrix.view().with_padding());
+  return whitening;
+}
+
 }  // namespace
 
 ShardRange shards_of(const Team& team, size_t shards) {
@@ -318,21 +329,30 @@ ShardRange shards_of(const Team& team, size_t shards) {
 }
 
 RunIdentity identify(const Settings& settings, const Dataset& data) {
-  RunIdentity identity{settle(settings, data), data.width, data.fingerprint, {}};
+  RunIdentity identity{settle(settings, data), data.width, data.fingerprint, {}, data.columns};
   check_model(identity.settings.model, data);
   return identity;
 }
 
-std::optional<Status> train(const RunIdentity& run, const Dataset& data, const fs::path& folder,
+std::optional<Status> train(const Settings& settings, DataLoader& loader, const fs::path& folder,
                             const Team& team, const Host& host) {
+  const Dataset* data = nullptr;
+  RunIdentity run;
+  team.together([&] {
+    data = &loader.dataset(settings, shards_of(team, settings.loop.shards));
+    run = identify(settings, *data);
+  });
   std::unique_ptr<Lease> lease;
+  std::string saved;
   const std::string standing = team.from_leader([&]() -> std::string {
     std::optional<Status> ended = already_ended(folder, run);
     if (!ended) {
       make_folder(folder);
       lease = Lease::claim(run_file_in(folder));
       if (!lease) return "held";
-      ended = already_ended(folder, run);  // its holder may have finished just now
+      saved = recover_checkpoint(folder, host);
+      // Its holder may have finished just now.
+      if (!saved.empty()) ended = ending_of(RunFile(run_file_in(folder), saved), run, folder);
     }
     return std::string(ended ? name_of(*ended) : "open");
   });
@@ -340,11 +360,17 @@ std::optional<Status> train(const RunIdentity& run, const Dataset& data, const f
   if (standing != "open")
     return standing == name_of(Status::finished) ? Status::finished : Status::diverged;
 
-  Loop loop(run, data, folder, team, host, lease.get());
-  {
-    const std::string saved = team.from_leader([&] { return recover_checkpoint(folder, host); });
-    team.together([&] { loop.begin(saved); });
+  team.broadcast(saved);
+  if (is_energy(settings)) {
+    const Whitening agreed = agree_on_whitening(*data, folder, saved, team);
+    team.together([&] {
+      if (!std::ranges::equal(agreed.matrix.view().with_padding(),
+                              data->whitening.matrix.view().with_padding()))
+        data = &loader.dataset(settings, data->range, &agreed);
+    });
   }
+  Loop loop(run, *data, folder, team, host, lease.get());
+  team.together([&] { loop.begin(std::exchange(saved, {})); });
   return loop.run();
 }
 

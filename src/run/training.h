@@ -16,7 +16,7 @@ RunIdentity identify(const Settings& settings, const Dataset& data);
 
 // Starts or continues the run in `folder`, and returns how it stands afterwards. It returns
 // nothing, at once, if a live process holds the folder. Errors are thrown on all ranks of the team.
-std::optional<Status> train(const RunIdentity& run, const Dataset& data, const fs::path& folder,
+std::optional<Status> train(const Settings& settings, DataLoader& loader, const fs::path& folder,
                             const Team& team, const Host& host);
 
 }  // namespace helmholtz

@@ -5,6 +5,9 @@
 namespace helmholtz {
 namespace {
 
+// How many teams of a job may take up each run. If all could, thousands would look at every one.
+constexpr size_t kHelpers = 32;
+
 template <class Enum>
 Enum largest_in(const Team& team, Enum mine) {
   std::array<double, 1> value{double(mine)};
@@ -18,7 +21,9 @@ Outcome work_with_team(const WorkList& list, Team team, Seat seat, const Host& h
     team = team.divide(list.ranks[run]);
     if (largest_in(team, host.stop())) return std::max(outcome, Outcome::stopped);
     // Whatever it seems, each run gets a close look from one team.
-    const bool look = run % seat.count == seat.index || (team.leads() && !list.seems_done(run));
+    const bool near = (run + seat.count - seat.index) % seat.in_job < kHelpers * team.size();
+    const bool look =
+        run % seat.count == seat.index || (near && team.leads() && !list.seems_done(run));
     if (!largest_in(team, look)) continue;
     try {
       if (!list.attempt(run, team, among(host, run, list.ranks.size())))

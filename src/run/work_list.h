@@ -25,6 +25,7 @@ struct WorkList {
 struct Seat {
   size_t index = 0;
   size_t count = 1;
+  size_t in_job = 1;  // the others belong to other tasks of an array, which may never start
 };
 
 // The ranks form teams, which divide further as they come to runs that need fewer. A run that is

@@ -16,7 +16,6 @@ namespace {
 constexpr uint64_t kMaxSteps = 1'000'000'000'000;
 constexpr uint64_t kMaxSeed = std::numeric_limits<int64_t>::max();
 
-bool is_energy(const Settings& s) { return s.model.family == Family::energy; }
 bool is_greedy(const Settings& s) { return s.model.energy.training == Training::greedy; }
 bool is_online(const Settings& s) { return s.model.helmholtz.algorithm == Algorithm::wake_sleep; }
 bool has_patches(const Settings& s) { return is_photographs(s.data.train); }

@@ -1,7 +1,6 @@
 #include "settings/settings.h"
 
 #include "core/error.h"
-#include "core/text.h"
 #include "settings/options.h"
 
 namespace helmholtz {

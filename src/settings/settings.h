@@ -28,6 +28,8 @@ struct Settings {
   LoopSettings loop;
 };
 
+inline bool is_energy(const Settings& settings) { return settings.model.family == Family::energy; }
+
 // Option names with their values as text.
 using Assignments = std::map<std::string, std::string>;
 

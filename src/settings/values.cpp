@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "core/limits.h"
+#include "core/numbers.h"
 
 namespace helmholtz {
 namespace {

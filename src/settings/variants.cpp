@@ -3,7 +3,6 @@
 #include <set>
 
 #include "core/error.h"
-#include "core/text.h"
 #include "settings/options.h"
 
 namespace helmholtz {

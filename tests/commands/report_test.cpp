@@ -1,3 +1,4 @@
+#include "core/host.h"
 #include "io/table.h"
 #include "tests/support/program.h"
 

@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "core/clock.h"
+#include "core/numbers.h"
 #include "core/text.h"
 #include "math/processor.h"
 #include "math/random.h"
@@ -184,6 +185,31 @@ TEST_F(Resume, OnAnotherKindOfProcessorIsRecorded) {
   EXPECT_THAT(RunFile("run/run.h5").identity().platforms,
               testing::ElementsAre(HasSubstr(instruction_sets()[0]), HasSubstr("from step 100")));
   EXPECT_THAT(succeed("helmholtz status run"), HasSubstr("another processor or build"));
+}
+
+// Another processor may find any axis the other way round, as this run seems to have done.
+TEST_F(Resume, KeepsTheWhiteningThatTheRunWasSavedWith) {
+  write_real_table("table.csv", 2000);
+  const std::string train =
+      "helmholtz train --model energy --data table.csv --decay none --eval-every 0 --shards 2 ";
+  succeed(train + "--steps 500 --out run && mkdir turned");
+  const RunFile file("run/run.h5");
+  Checkpoint saved = file.checkpoint();
+  const View matrix = saved.state["whitening/matrix"];
+  for (size_t r = 0; r < matrix.rows; ++r) matrix[r][0] = -matrix[r][0];
+  float* weights = saved.state["hierarchy/layer1/weights"].data;
+  for (size_t c = 0; c < matrix.cols; ++c) {
+    for (const size_t place : {c, c + saved.state.moment_distance()}) weights[place] *= -1;
+  }
+  write_run_file("turned/run.h5", file.identity(),
+                 {Status::stopped, saved.step, saved.state, std::nullopt, saved.history}, &saved);
+  const auto loss = [](const std::string& run) {
+    return json_of("helmholtz evaluate --samples 1 " + run)["score_matching_loss"].get<double>();
+  };
+  EXPECT_NEAR(loss("turned"), loss("run"), 1e-4);
+  for (const char* run : {"run", "turned"})
+    succeed("mpirun -n 2 " + train + "--steps 550 --out " + run);
+  EXPECT_NEAR(loss("turned"), loss("run"), 1e-4);
 }
 
 TEST_F(Resume, UsesOneCoreThoughNoThreadVariableIsSet) {

@@ -1,4 +1,5 @@
 // `submit` against a real one-node SLURM.
+#include "core/host.h"
 #include "core/text.h"
 #include "io/survey.h"
 #include "tests/support/program.h"

@@ -37,6 +37,13 @@ TEST_F(Studies, LeaveNoRankIdleBehindALongRun) {
   EXPECT_THAT(succeed("helmholtz status study"), HasSubstr("1 stopped, 4 finished"));
 }
 
+TEST_F(Studies, AreFinishedByAnyOneTaskOfAnArrayHoweverManyWorkersItHas) {
+  const std::string study =
+      "helmholtz study" + kSmall + "--steps 10 --seeds 1-90 --jobs 40 --out study";
+  EXPECT_THAT(succeed("SLURM_ARRAY_TASK_COUNT=3 SLURM_ARRAY_TASK_ID=2 " + study),
+              HasSubstr("90 finished"));
+}
+
 TEST_F(Studies, GrowByMoreSeedsVariantsAndStepsAndRefuseOtherChanges) {
   const std::string study = "helmholtz study" + kSmall;
   succeed(study + "--steps 500 --seeds 1-2 --sweep rate=0.1 --out grown");

@@ -84,6 +84,31 @@ TEST_F(Train, KeepsTheBestBesideTheLastAndIsNeverSteeredByTheTestSplit) {
             RunFile("tested/run.h5").parameters(Parameters::best).packed());
 }
 
+TEST_F(Train, MatchesTheColumnsOfLaterFilesByName) {
+  write_binary_table("rows.csv", 300, 3);
+  succeed(R"(echo a,b,c | cat - rows.csv | sed 's/,1$/,0/' >table.csv
+             awk -F, '{ print $3 "," $1 "," $2 }' table.csv >turned.csv)");
+  const std::string train = "helmholtz train --data table.csv --steps 100 ";
+  succeed(train + "--test table.csv --out run && " + train + "--test turned.csv --out turned");
+  expect_same_runs("run", "turned");
+  EXPECT_EQ(json_of("helmholtz evaluate run --data turned.csv")["free_energy_bits"],
+            json_of("helmholtz evaluate run --data table.csv")["free_energy_bits"]);
+}
+
+// The moments of a weight whose unit is seldom on decay for thousands of steps at a time.
+TEST_F(Train, LeavesNoDenormalNumberLateInARun) {
+  succeed(
+      "helmholtz train --data bars --bar-probability 0 --noise-probability 0.0005 --hidden 4 "
+      "--batch 1 --steps 20000 --final-examples 10 --out run");
+  size_t smallest = 0;
+  for (const float value : RunFile("run/run.h5").checkpoint().state.packed()) {
+    const uint32_t size = std::bit_cast<uint32_t>(value) & 0x7FFFFFFFU;
+    ASSERT_TRUE(size == 0 || size >= 0x00800000U);
+    smallest += size > 0 && std::abs(value) < 1e-30F ? 1 : 0;
+  }
+  EXPECT_GT(smallest, 0) << "nothing came near them";
+}
+
 TEST_F(Train, RefusesBadInputOnceAndBeforeWritingAnything) {
   write_file("ragged.csv", "0,1,0\n1,1,0\n1,1\n");
   for (const auto& [options, words] :

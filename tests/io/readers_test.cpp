@@ -157,6 +157,42 @@ TEST_F(Readers, DropColumnsByNameNumberOrPlace) {
   EXPECT_THAT([] { rows_in("data", {"lable"}); }, refuses("did you mean label?"));
 }
 
+TEST_F(Readers, ReadLongArraysOfAnyWidthAndNameTheRowThatIsWrong) {
+  for (const size_t width : {1, 3, 63, 64, 65, 200}) {
+    const Rows rows = random_rows(true, 40'000 / width, width);
+    const std::string shape = fmt::format("{}, {}", rows.size(), width);
+    std::string bytes;
+    std::string floats;
+    for (const auto& row : rows) {
+      for (const float value : row) bytes += char(value);
+      floats += bytes_of(row);
+    }
+    EXPECT_EQ(rows_of(npy("<f4", false, shape, floats), {.binary = true}), rows);
+    EXPECT_EQ(rows_of(npy("|u1", false, shape, bytes), {.binary = true}), rows);
+    bytes.back() = 2;
+    EXPECT_THAT([&] { rows_of(npy("|u1", false, shape, bytes), {.binary = true}); },
+                refuses(fmt::format("row {}, column {}: the value 2", rows.size(), width)));
+  }
+}
+
+TEST_F(Readers, FollowTheTrainingDatasColumnNames) {
+  const ReadOptions like{.drop_columns = "id", .width = 3, .columns = {"a", "b", "c"}};
+  for (const char* text : {"a,b,c\n1,2,3\n", "C,a,b\n3,1,2\n", "b,id,a,c\n2,9,1,3\n",
+                           "x,y,z\n1,2,3\n", "a,y,c\n1,2,3\n", "1.0,2,3\n"}) {
+    EXPECT_EQ(rows_of(text, like), (Rows{{1, 2, 3}})) << text;
+  }
+  EXPECT_THAT([&] { rows_of("b,c,d\n2,3,4\n", like); }, refuses("'a' cannot be placed"));
+  EXPECT_THAT([&] { rows_of("b,a,a\n2,3,4\n", like); }, refuses("another order"));
+}
+
+TEST_F(Readers, RefuseAColumnThatSinglePrecisionWouldFlatten) {
+  EXPECT_THAT([] { rows_of("x,time\n0.5,1700000001\n0.7,1700000032\n", {.precise = true}); },
+              refuses("column 2 varies by only 31 around 1.7e+09"));
+  const char* harmless =
+      "a,b,c,d\n0.3,1700000001,1000001,0.1\n0.30000000000000004,1700900001,1000002,0.1\n";
+  EXPECT_EQ(rows_of(harmless, {.precise = true}).size(), 2);
+}
+
 TEST_F(Readers, RefuseWithFileLineAndCause) {
   const std::vector<std::pair<std::string, std::string>> cases{
       {"0,1,0\n\n1,1\n0,0,0\n", "data: line 3 has 2 values"},

@@ -1,5 +1,7 @@
 #include "io/run_file.h"
 
+#include "core/host.h"
+#include "io/checksum.h"
 #include "io/lease.h"
 #include "tests/support/program.h"
 

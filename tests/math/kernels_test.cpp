@@ -13,7 +13,7 @@ namespace {
 
 using reference::log_sigmoid;
 
-constexpr std::array<size_t, 9> kWidths{1, 3, 16, 17, 63, 65, 130, 300, 1100};
+constexpr std::array<size_t, 11> kWidths{1, 3, 16, 17, 63, 65, 112, 130, 300, 1100, 2000};
 
 class Kernels : public OnEachInstructionSet {
  protected:
@@ -93,6 +93,14 @@ TEST_P(Kernels, GiveLogProbabilitiesAndErrorsAtExtremeLogits) {
   }
 }
 
+TEST_P(Kernels, GiveLogProbabilitiesWhereEveryUnitIsATossUp) {
+  for (const size_t width : kWidths) {
+    std::array<double, 5> found{};
+    log_probabilities(Matrix(5, width), bits(5, width, 0.5), found);
+    EXPECT_THAT(found, testing::Each(testing::DoubleNear(-std::log(2) * double(width), 1e-3)));
+  }
+}
+
 // The less likely state is drawn when the uniform number is under its probability.
 bool plain_draw(double logit, double uniform) {
   return (logit > 0) != (uniform < std::exp(log_sigmoid(-std::abs(logit))));
@@ -101,12 +109,12 @@ bool plain_draw(double logit, double uniform) {
 TEST_P(Kernels, DrawStatesAndKnowTheirProbability) {
   for (const size_t width : kWidths) {
     const Matrix logits = extreme_logits(width);
-    Matrix uniforms(4, width);
+    Matrix uniforms(19, width);
     stream.fill_uniform(uniforms.view().with_padding());
-    BitMatrix states(4, width);
-    std::array<double, 4> found{};
+    BitMatrix states(19, width);
+    std::array<double, 19> found{};
     draw_states(logits, uniforms, states, found);
-    for (size_t r = 0; r < 4; ++r) {
+    for (size_t r = 0; r < found.size(); ++r) {
       double expected = 0;
       for (size_t c = 0; c < words_for(width) * kWordBits; ++c) {
         ASSERT_EQ(get_bit(states[r], c), c < width && plain_draw(logits[0][c], uniforms[r][c]));

@@ -81,7 +81,7 @@ TEST_F(Energy, LossAtTheTrueParametersIsAsPredicted) {
 }
 
 TEST_F(Energy, AnnealingFindsTheClosedFormInAHundredDimensions) {
-  Matrix weights = nearest_orthogonal(normals(100, 100));
+  Matrix weights = orthonormalised(normals(100, 100));
   for (float& weight : weights.view().with_padding()) weight *= 0.7F;
   const OneLayer model(weights, std::vector(100, 2.5F));
   const Figures annealed = model.measure(normals(2, 100), 64, 4000);

@@ -1,4 +1,4 @@
-#include "core/text.h"
+#include "core/numbers.h"
 #include "settings/variants.h"
 #include "tests/support/scratch.h"
 

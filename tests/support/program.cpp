@@ -8,7 +8,10 @@
 #include <nlohmann/json.hpp>
 
 #include "core/clock.h"
+#include "core/host.h"
+#include "core/numbers.h"
 #include "core/text.h"
+#include "io/checksum.h"
 #include "math/random.h"
 
 namespace helmholtz {

@@ -1,5 +1,6 @@
 #include "tests/support/scratch.h"
 
+#include "core/host.h"
 #include "math/processor.h"
 
 namespace helmholtz {

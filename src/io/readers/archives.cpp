@@ -73,11 +73,11 @@ void read_hdf5(const Archive& archive, Collector& rows) {
   const size_t width = std::reduce(shape.begin() + 1, shape.end(), size_t{1}, std::multiplies());
   // Large blocks, since each read inflates again every chunk that it touches.
   const size_t block = std::min(shape[0], (size_t{1} << 23U) / width);
-  std::vector<float> values(block * width);
+  std::vector<double> values;
   for (size_t first = 0; first < shape[0]; first += block) {
-    const size_t count = std::min(block, shape[0] - first);
-    dataset.read_rows(first, count, values.data());
-    for (size_t r = 0; r < count; ++r) rows.add({&values[r * width], width}, "row", first + r + 1);
+    values.resize(std::min(block, shape[0] - first) * width);
+    dataset.read_rows(first, values.size() / width, values.data());
+    rows.add(values, "row", first + 1);
   }
 }
 

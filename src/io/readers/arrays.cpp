@@ -7,7 +7,9 @@
 
 #include "core/error.h"
 #include "core/limits.h"
+#include "core/numbers.h"
 #include "core/text.h"
+#include "io/checksum.h"
 #include "io/readers/formats.h"
 
 namespace helmholtz {
@@ -26,13 +28,17 @@ struct Half {
   }
 };
 
-template <class T>
-void convert(const char* bytes, std::span<float> out) {
-  for (size_t i = 0; i < out.size(); ++i) {
+// Hands on numbers of type T as `Wide`, which must hold any of them.
+template <class T, class Wide>
+void add_as(std::span<const char> bytes, size_t first_row, Collector& rows) {
+  const size_t count = bytes.size() / sizeof(T);
+  const auto values = std::make_unique_for_overwrite<Wide[]>(count);
+  for (size_t i = 0; i < count; ++i) {
     T value;
-    std::memcpy(&value, bytes + i * sizeof(T), sizeof(T));
-    out[i] = float(value);
+    std::memcpy(&value, &bytes[i * sizeof(T)], sizeof(T));
+    values[i] = Wide(value);
   }
+  rows.add(std::span<const Wide>(values.get(), count), "row", first_row + 1);
 }
 
 struct RawArray {
@@ -60,41 +66,47 @@ std::vector<size_t> fortran_places(const std::vector<size_t>& shape) {
 }
 
 void read_raw(const RawArray& array, const ByteSource& source, Collector& rows) {
-  static const std::map<std::string, void (*)(const char*, std::span<float>)> kConverters{
-      {"b1", convert<uint8_t>},     {"u1", convert<uint8_t>},  {"i1", convert<int8_t>},
-      {"u2", convert<uint16_t>},    {"i2", convert<int16_t>},  {"u4", convert<uint32_t>},
-      {"i4", convert<int32_t>},     {"u8", convert<uint64_t>}, {"i8", convert<int64_t>},
-      {"f2", convert<Half>},        {"f4", convert<float>},    {"f8", convert<double>},
-      {"f16", convert<long double>}};
-  const auto converter = kConverters.find(array.type);
-  if (converter == kConverters.end())
+  static const std::map<std::string, void (*)(std::span<const char>, size_t, Collector&)> kAdders{
+      {"b1", add_as<uint8_t, uint8_t>},    {"u1", add_as<uint8_t, uint8_t>},
+      {"i1", add_as<int8_t, float>},       {"u2", add_as<uint16_t, float>},
+      {"i2", add_as<int16_t, float>},      {"u4", add_as<uint32_t, double>},
+      {"i4", add_as<int32_t, double>},     {"u8", add_as<uint64_t, double>},
+      {"i8", add_as<int64_t, double>},     {"f2", add_as<Half, float>},
+      {"f4", add_as<float, float>},        {"f8", add_as<double, double>},
+      {"f16", add_as<long double, double>}};
+  const auto adder = kAdders.find(array.type);
+  if (adder == kAdders.end())
     refuse("its type, '{}', is not one of real numbers", excerpt(array.type));
   rows.begin_array(array.shape);
   const size_t item = std::stoul(array.type.substr(1));
   const size_t count = array.shape[0];
   const std::vector<size_t> places = fortran_places(array.shape);
-  std::vector<char> bytes(places.size() * item);
-  std::vector<float> row(places.size());
+  const size_t row_bytes = places.size() * item;
 
   std::unique_ptr<char[]> whole;  // untouched until it is read, so a false header costs nothing
   if (array.fortran_order) {
-    require_memory(double(count) * double(bytes.size()), "an array in Fortran order");
-    whole = std::make_unique_for_overwrite<char[]>(count * bytes.size());
-    read_exactly(source, whole.get(), count * bytes.size(), "the array");
+    require_memory(double(count) * double(row_bytes), "an array in Fortran order");
+    whole = std::make_unique_for_overwrite<char[]>(count * row_bytes);
+    read_exactly(source, whole.get(), count * row_bytes, "the array");
   }
-  for (size_t r = 0; r < count; ++r) {
+  const size_t block = divide_up(16'384, places.size());  // rows that stay in the cache
+  std::vector<char> bytes;
+  for (size_t first = 0; first < count; first += block) {
+    const size_t height = std::min(block, count - first);
+    bytes.resize(height * row_bytes);
     if (whole) {
-      for (size_t c = 0; c < row.size(); ++c) {
-        std::memcpy(&bytes[c * item], &whole[(places[c] * count + r) * item], item);
+      for (size_t c = 0; c < places.size(); ++c) {
+        for (size_t r = 0; r < height; ++r)
+          std::memcpy(&bytes[r * row_bytes + c * item],
+                      &whole[(places[c] * count + first + r) * item], item);
       }
-    } else if (source(bytes.data(), bytes.size()) != bytes.size()) {
-      refuse("the file is truncated: it ends in row {} of {}", r + 1, count);
+    } else if (const size_t got = source(bytes.data(), bytes.size()); got != bytes.size()) {
+      refuse("the file is truncated: it ends in row {} of {}", first + got / row_bytes + 1, count);
     }
     for (size_t at = 0; array.big_endian && item > 1 && at < bytes.size(); at += item) {
       std::reverse(&bytes[at], &bytes[at] + item);
     }
-    converter->second(bytes.data(), row);
-    rows.add(row, "row", r + 1);
+    adder->second(bytes, first, rows);
   }
   // Reading to the end also makes gzip and zip compare their checksums.
   if (char extra = 0; source(&extra, 1) != 0) refuse("the file goes on after its {} rows", count);

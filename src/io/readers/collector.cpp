@@ -1,15 +1,22 @@
 #include "io/readers/collector.h"
 
 #include <cmath>
+#include <map>
 #include <numeric>
+#include <set>
 
 #include "core/error.h"
 #include "core/limits.h"
+#include "core/numbers.h"
 #include "core/text.h"
 #include "math/units.h"
 
 namespace helmholtz {
 namespace {
+
+void check_row_count(size_t rows) {
+  if (rows > kMaxRows) refuse("its {} rows are over the limit of {}", rows, kMaxRows);
+}
 
 // Counting from 0.
 std::vector<uint64_t> columns_meant(const std::string& word, size_t columns,
@@ -41,27 +48,69 @@ const std::vector<char>& Collector::begin(size_t columns, const std::vector<std:
       }
     });
   }
-  const auto width = size_t(std::ranges::count(kept_, 1));
+  for (size_t c = 0; c < columns; ++c) {
+    if (kept_[c] != 0) sources_.push_back(c);
+  }
+  const size_t width = sources_.size();
   if (width == 0) refuse("no column is left to read");
   if (options_.width != 0 && width != options_.width) {
     refuse("its rows have {}, and the model's data has {}", counted(width, "value"),
            options_.width);
   }
-  kept_values_.resize(width);
+  if (!names.empty()) follow_names(names);
+  as_they_come_ = width == columns && std::ranges::is_sorted(sources_);
+  if (options_.precise) extents_.resize(columns);
+  if (options_.binary) {
+    examples_.bits.reshape(0, width);
+  } else {
+    examples_.values = Matrix::unpadded(width);
+  }
   return kept_;
+}
+
+// Names that are blank or repeated say nothing, and neither do names that are all new.
+void Collector::follow_names(const std::vector<std::string>& names) {
+  const std::vector<std::string>& wanted = options_.columns;
+  std::multimap<std::string, size_t> places;
+  for (const size_t c : sources_) places.emplace(lower_case(names[c]), c);
+  std::vector<size_t> found;
+  std::string missing;
+  bool moved = false;
+  for (size_t c = 0; c < wanted.size(); ++c) {
+    const std::string name = lower_case(wanted[c]);
+    if (name == lower_case(names[sources_[c]])) {
+      found.push_back(sources_[c]);
+    } else if (!name.empty() && places.count(name) == 1) {
+      found.push_back(places.extract(name).mapped());
+      moved = true;
+    } else if (missing.empty()) {
+      missing = fmt::format("'{}'", excerpt(wanted[c]));
+    }
+  }
+  if (moved && !(missing.empty() && std::set(found.begin(), found.end()).size() == found.size())) {
+    refuse("its columns are in another order than the training data's, and {} cannot be placed",
+           missing.empty() ? "a repeated name" : missing);
+  }
+  if (moved) sources_ = found;
+  for (const size_t c : sources_) examples_.columns.push_back(names[c]);
 }
 
 void Collector::begin_array(const std::vector<size_t>& shape) {
   if (shape.size() < 2) refuse("the array needs two or more axes, the first for the examples");
   const double columns = std::accumulate(shape.begin() + 1, shape.end(), 1.0, std::multiplies());
-  if (shape[0] > kMaxRows) refuse("its {} rows are over the limit of {}", shape[0], kMaxRows);
+  check_row_count(shape[0]);
   if (columns > kMaxWidth)
     refuse("its {:.0f} columns are over the limit of {}", columns, kMaxWidth);
   begin(size_t(columns), {});
-  const size_t width = kept_values_.size();
-  const size_t row_bytes =
-      options_.binary ? words_for(width) * sizeof(Word) : padded(width) * sizeof(float);
-  if (!options_.take_block) require_memory(double(shape[0]) * double(row_bytes), "reading it");
+  const size_t width = sources_.size();
+  if (!options_.take_block) {
+    const size_t row_bytes =
+        options_.binary ? words_for(width) * sizeof(Word) : width * sizeof(float);
+    require_memory(double(shape[0]) * double(row_bytes), "reading it");
+    // Untouched until it is filled, so a false header costs nothing.
+    examples_.bits.reserve(shape[0]);
+    examples_.values.reserve(shape[0]);
+  }
   if (shape.size() > 2) {
     const size_t rows_axis = shape[1] == 1 && shape.size() > 3 ? 2 : 1;  // past one channel
     const ImageShape image{shape[rows_axis], shape[rows_axis + 1]};
@@ -69,50 +118,96 @@ void Collector::begin_array(const std::vector<size_t>& shape) {
   }
 }
 
-void Collector::add(std::span<const float> row, const char* place, size_t number) {
-  std::span<const float> values = row;
-  if (kept_values_.size() < row.size()) {
-    size_t next = 0;
-    for (size_t c = 0; c < row.size(); ++c) {
-      if (kept_[c] != 0) kept_values_[next++] = row[c];
+void Collector::add(std::span<const uint8_t> rows, const char* place, size_t number) {
+  if (options_.binary && as_they_come_ && !options_.take_block && store_bits(rows)) return;
+  rounded_.assign(rows.begin(), rows.end());
+  add(rounded_, place, number);
+}
+
+void Collector::add(std::span<const float> rows, const char* place, size_t number) {
+  const size_t width = sources_.size();
+  ConstView values{rows.data(), rows.size() / kept_.size(), width, width};
+  if (!as_they_come_) {
+    chosen_.resize(values.rows * width);
+    for (size_t r = 0; r < values.rows; ++r) {
+      for (size_t c = 0; c < width; ++c)
+        chosen_[r * width + c] = rows[r * kept_.size() + sources_[c]];
     }
-    values = kept_values_;
+    values.data = chosen_.data();
   }
-  if (options_.take_block && examples_.count() == options_.block_rows) {
-    options_.take_block(examples_.bits);
-    examples_.bits.reshape(0, values.size());
-  }
-  const size_t count = examples_.count();
-  if (count == kMaxRows) refuse("it has more than the limit of {} rows", kMaxRows);
-  if (options_.binary) {
-    examples_.bits.reshape(count + 1, values.size());
-    if (!pack_binary(values, examples_.bits[count])) refuse_value(row, place, number);
-  } else {
-    if (!std::ranges::all_of(values, [](float v) { return std::isfinite(v); })) {
-      refuse_value(row, place, number);
+  while (values.rows > 0) {
+    if (options_.take_block && examples_.count() == options_.block_rows) {
+      options_.take_block(examples_.bits);
+      examples_.bits.reshape(0, width);
     }
-    examples_.values.append(values);
+    const size_t room = options_.take_block ? options_.block_rows - examples_.count() : values.rows;
+    const size_t count = std::min(values.rows, room);
+    if (!store(values.slice(0, count))) refuse_value(rows, place, number);
+    values = values.slice(count, values.rows - count);
   }
 }
 
-void Collector::refuse_value(std::span<const float> row, const char* place, size_t number) const {
-  for (size_t c = 0;; ++c) {
-    if (kept_[c] == 0) continue;
-    if (!std::isfinite(row[c])) {
-      refuse("{} {}, column {}: {} is not a finite number", place, number, c + 1,
-             std::isnan(row[c]) ? "NaN" : "the value");
+void Collector::add(std::span<const double> rows, const char* place, size_t number) {
+  rounded_.assign(rows.begin(), rows.end());
+  add(rounded_, place, number);
+  for (size_t first = 0; first < rows.size() && options_.precise; first += kept_.size()) {
+    for (size_t c = 0; c < kept_.size(); ++c) {
+      const double value = rows[first + c];
+      Extent& extent = extents_[c];
+      extent = {std::min(extent.least, value), std::max(extent.most, value),
+                std::max(extent.rounding, std::abs(value - rounded_[first + c]))};
     }
-    if (options_.binary && row[c] != 0 && row[c] != 1) {
-      refuse(
-          "{} {}, column {}: the value {} is neither 0 nor 1; give --binarize threshold, once or "
-          "afresh for grey data, or --drop-columns for labels",
-          place, number, c + 1, row[c]);
-    }
+  }
+}
+
+// Both return false if a value is not allowed.
+bool Collector::store(ConstView rows) {
+  if (options_.binary) return store_bits(rows.with_padding());
+  check_row_count(examples_.count() + rows.rows);
+  examples_.values.append(rows);
+  return all_finite(rows.with_padding());
+}
+
+template <class T>
+bool Collector::store_bits(std::span<const T> rows) {
+  packed_.resize(words_for(rows.size()) + 1);
+  if (!pack_binary(rows, packed_.data())) return false;
+  const size_t before = examples_.count();
+  const size_t count = rows.size() / sources_.size();
+  check_row_count(before + count);
+  examples_.bits.reshape(before + count, sources_.size());
+  cut_into_rows(packed_.data(), examples_.bits.view().slice(before, count));
+  return true;
+}
+
+void Collector::refuse_value(std::span<const float> rows, const char* place, size_t number) const {
+  for (size_t i = 0;; ++i) {
+    const float value = rows[i];
+    const bool allowed = options_.binary ? value == 0 || value == 1 : std::isfinite(value);
+    if (allowed || kept_[i % kept_.size()] == 0) continue;
+    const std::string cell =
+        fmt::format("{} {}, column {}", place, number + i / kept_.size(), i % kept_.size() + 1);
+    if (!std::isfinite(value))
+      refuse("{}: {} is not a finite number", cell, std::isnan(value) ? "NaN" : "the value");
+    refuse(
+        "{}: the value {} is neither 0 nor 1; give --binarize threshold, once or afresh for grey "
+        "data, or --drop-columns for labels",
+        cell, value);
   }
 }
 
 Examples Collector::finish() {
   if (examples_.count() == 0) refuse("it has no rows of data");
+  for (size_t c = 0; c < extents_.size(); ++c) {
+    // Differences in the last digits of a double are rounding themselves.
+    const auto [least, most, rounding] = extents_[c];
+    if (kept_[c] != 0 && most - least > 1e-13 * std::abs(most) && most - least < 50 * rounding) {
+      refuse(
+          "column {} varies by only {:.3g} around {:.7g}, and seven digits are kept: subtract its "
+          "offset, or give --drop-columns",
+          c + 1, most - least, most);
+    }
+  }
   return std::move(examples_);
 }
 

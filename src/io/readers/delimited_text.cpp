@@ -1,3 +1,5 @@
+#include <charconv>
+#include <cmath>
 #include <cstring>
 
 #include "core/error.h"
@@ -68,10 +70,13 @@ class RowParser {
       : layout_(std::move(layout)),
         rows_(rows),
         kept_(rows.begin(layout_.columns, layout_.names)),
+        digits_(layout_.columns),
         values_(layout_.columns) {}
 
   void parse(std::string_view line, size_t number) {
-    if (!parse_single_digits(line)) parse_cells(line, number);
+    if (!rows_.wants_doubles() && parse_single_digits(line))
+      return rows_.add(digits_, "line", number);
+    if (!parse_plain_numbers(line)) parse_cells(line, number);
     rows_.add(values_, "line", number);
   }
 
@@ -82,18 +87,43 @@ class RowParser {
     if (layout_.first_column > 0 || (line.size() + 1) / 2 != count) return false;
     if (line.size() == 2 * count && line.back() != layout_.separator) return false;
     const auto zero = uint16_t('0' + 256 * layout_.separator);
-    float* values = values_.data();
+    uint8_t* values = digits_.data();
+    const char* text = line.data();
     uint16_t largest = 0;
     for (size_t c = 0; c + 1 < count; ++c) {
       uint16_t pair = 0;
-      std::memcpy(&pair, &line[2 * c], sizeof(pair));
+      std::memcpy(&pair, text + 2 * c, sizeof(pair));
       const auto digit = uint16_t(pair - zero);
       largest = std::max(largest, digit);
-      values[c] = digit;
+      values[c] = uint8_t(digit);
     }
     const auto last = uint16_t(line[2 * count - 2] - '0');
-    values[count - 1] = last;
+    values[count - 1] = uint8_t(last);
     return std::max(largest, last) < 10;
+  }
+
+  // The usual line, with no quotes, no blanks and no decimal commas, needs no cutting into cells.
+  bool parse_plain_numbers(std::string_view line) {
+    if (layout_.decimal_comma || line.find('"') != std::string_view::npos) return false;
+    const char* const end = line.data() + line.size();
+    const char* next = line.data();
+    const size_t cells = layout_.first_column + layout_.columns;
+    for (size_t cell = 0; cell < cells; ++cell) {
+      if (cell > 0 && (next == end || *next++ != layout_.separator)) return false;
+      const char* const start = next;
+      const size_t column = cell - layout_.first_column;
+      if (cell < layout_.first_column || kept_[column] == 0) {
+        next =
+            std::find_if(start, end, [&](char c) { return c == layout_.separator || c == '\t'; });
+        if (next == start) return false;
+        continue;
+      }
+      const auto [stop, error] = std::from_chars(start, end, values_[column]);
+      if (error != std::errc() || !std::isfinite(values_[column])) return false;
+      next = stop;
+      seen_point_ = seen_point_ || std::find(start, stop, '.') != stop;
+    }
+    return next == end;
   }
 
   void parse_cells(std::string_view line, size_t number) {
@@ -105,7 +135,7 @@ class RowParser {
              expected);
     }
     for (size_t c = 0; c < layout_.columns; ++c) {
-      if (kept_[c] != 0) values_[c] = float(value_at(c, number));
+      if (kept_[c] != 0) values_[c] = value_at(c, number);
     }
   }
 
@@ -135,7 +165,8 @@ class RowParser {
   TextLayout layout_;
   Collector& rows_;
   const std::vector<char>& kept_;
-  std::vector<float> values_;
+  std::vector<uint8_t> digits_;
+  std::vector<double> values_;
   std::vector<std::string_view> cells_;
   bool seen_point_ = false;
 };

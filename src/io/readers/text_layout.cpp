@@ -6,16 +6,17 @@
 #include <span>
 
 #include "core/error.h"
+#include "core/numbers.h"
 #include "core/text.h"
 
 namespace helmholtz {
 namespace {
 
-using Cells = std::vector<std::string_view>;
+using TextCells = std::vector<std::string_view>;
 
 struct Sample {
   char separator;
-  std::vector<Cells> rows;
+  std::vector<TextCells> rows;
 
   bool is_number(std::string_view cell) const { return value(cell).has_value(); }
   std::optional<double> value(std::string_view cell) const {
@@ -30,7 +31,7 @@ Sample cut_best(const std::vector<std::string>& lines) {
   Sample best{};
   std::pair<ptrdiff_t, ptrdiff_t> best_score{-1, 0};
   for (const char separator : {'\t', ';', ',', '|', ' '}) {
-    Sample sample{separator, std::vector<Cells>(lines.size())};
+    Sample sample{separator, std::vector<TextCells>(lines.size())};
     std::pair<ptrdiff_t, ptrdiff_t> score;
     for (size_t r = 0; r < lines.size(); ++r) {
       split_cells(lines[r], separator, sample.rows[r]);
@@ -51,7 +52,7 @@ Sample cut_best(const std::vector<std::string>& lines) {
 size_t commonest_width(const Sample& sample) {
   std::map<size_t, size_t> counts;
   size_t commonest = 0;
-  for (const Cells& row : sample.rows) {
+  for (const TextCells& row : sample.rows) {
     if (std::ranges::none_of(row, [&](auto cell) { return sample.is_number(cell); })) continue;
     const size_t count = ++counts[row.size()];
     if (commonest == 0 || count > counts[commonest]) commonest = row.size();
@@ -74,7 +75,7 @@ bool counts_up(const std::vector<double>& values) {
 
 // A row with a bad or missing value is data, to be refused, and never a title to be passed over.
 bool is_data(const Sample& sample, size_t row, size_t columns, bool header_seen) {
-  const Cells& cells = sample.rows[row];
+  const TextCells& cells = sample.rows[row];
   std::vector<double> numbers;
   size_t missing = 0;
   size_t words = 0;
@@ -97,8 +98,9 @@ bool is_data(const Sample& sample, size_t row, size_t columns, bool header_seen)
 }
 
 bool column_is_empty(const Sample& sample, size_t first_row, size_t column) {
-  return std::all_of(sample.rows.begin() + ptrdiff_t(first_row), sample.rows.end(),
-                     [&](const Cells& row) { return column >= row.size() || row[column].empty(); });
+  return std::all_of(
+      sample.rows.begin() + ptrdiff_t(first_row), sample.rows.end(),
+      [&](const TextCells& row) { return column >= row.size() || row[column].empty(); });
 }
 
 // pandas leaves the index unnamed. Without that sign, only a long count gives an index away.
@@ -108,7 +110,7 @@ bool is_index(const Sample& sample, const TextLayout& layout) {
   if (!layout.names.empty() && kNames.contains(lower_case(layout.names[0]))) return true;
   std::vector<double> values;
   for (size_t r = layout.first_row; r < sample.rows.size(); ++r) {
-    const Cells& row = sample.rows[r];
+    const TextCells& row = sample.rows[r];
     values.push_back(layout.first_column < row.size()
                          ? sample.value(row[layout.first_column]).value_or(-1)
                          : -1);
@@ -125,7 +127,7 @@ bool is_spreadsheet_error(std::string_view cell) {
 // 1,234 could be either, so one cell that could not be thousands has to settle it.
 bool has_decimal_commas(const Sample& sample, size_t first_row) {
   std::string_view doubtful;
-  for (const Cells& row : std::span(sample.rows).subspan(first_row)) {
+  for (const TextCells& row : std::span(sample.rows).subspan(first_row)) {
     for (const std::string_view cell : row) {
       if (cell_value(cell, false) || !cell_value(cell, true)) continue;
       const size_t first = cell.find_first_not_of("+-");
@@ -142,7 +144,7 @@ bool has_decimal_commas(const Sample& sample, size_t first_row) {
 
 }  // namespace
 
-void split_cells(std::string_view line, char separator, Cells& cells) {
+void split_cells(std::string_view line, char separator, TextCells& cells) {
   cells.clear();
   if (separator == ' ') line = trim(line);
   const auto separates = [&](char c) { return c == separator || (separator == ' ' && c == '\t'); };
@@ -193,13 +195,13 @@ TextLayout infer_layout(const std::vector<std::string>& lines) {
   bool header_seen = false;
   while (layout.first_row + 1 < lines.size() &&
          !is_data(sample, layout.first_row, layout.columns, header_seen)) {
-    const Cells& cells = sample.rows[layout.first_row++];
+    const TextCells& cells = sample.rows[layout.first_row++];
     // Between blanks, a title can have as many words as there are columns.
     header_seen = sample.separator != ' ' && cells.size() == layout.columns &&
                   std::ranges::count(cells, "") <= 1;
   }
   if (layout.first_row > 0) {
-    const Cells& header = sample.rows[layout.first_row - 1];
+    const TextCells& header = sample.rows[layout.first_row - 1];
     const bool unnamed_index = header.size() + 1 == layout.columns && header.size() > 1 &&
                                lines[layout.first_row - 1].starts_with('"') &&
                                lines[layout.first_row].starts_with('"');  // as R writes it

@@ -74,7 +74,7 @@ void LearningLayer::start(ConstView inputs) {
       weight = 3 * std::abs(weight) / float(std::max<size_t>(weights_.rows, 100));
     for (size_t c = 0; c < weights_.cols; ++c) weights_[c % weights_.rows][c] += 0.5F;
   } else {
-    copy_rows(nearest_orthogonal(weights_), weights_);
+    copy_rows(orthonormalised(weights_), weights_);
     const bool orthogonal = constraint_.kind == Constraint::Kind::orthogonal;
     Floats squares(padded(weights_.cols));
     column_squares(weights_, squares.data());

@@ -18,7 +18,7 @@ constexpr size_t kMostChainBlocks = 64;
 
 // A tally's quantities are the loss, the energy, and then one for each block of chains. That one's
 // sums are not over examples: they hold the block's log total weight and its effective size.
-enum Quantity : size_t { kLoss, kEnergy, kFirstChains };
+enum Sum : size_t { kLoss, kEnergy, kFirstChains };
 
 struct Partition {
   double log;

@@ -100,8 +100,9 @@ class EnergyTrainer final : public Model {
   void start(const Stage& stage, State& state) const {
     for (size_t l = stage.first; l <= stage.top; ++l) {
       Landscape below;
-      if (l > 0) below.ascend(part_of(hierarchy_in(state, settings_), 0, l), data_.sample, true);
-      LearningLayer(settings_, l, state).start(l == 0 ? data_.sample : below[l - 1].x);
+      if (l > 0)
+        below.ascend(part_of(hierarchy_in(state, settings_), 0, l), data_.sample.values, true);
+      LearningLayer(settings_, l, state).start(l == 0 ? data_.sample.values : below[l - 1].x);
     }
   }
 

@@ -1,0 +1,24 @@
+// Sharing out a list of runs among ranks, an array's tasks or local processes.
+#pragma once
+
+#include "drivers/command.h"
+#include "run/work_list.h"
+
+namespace helmholtz {
+
+Flag jobs_flag();
+
+// How many workers --jobs asks for: by default the cores that this process may use.
+size_t jobs_in(const Arguments& arguments, const Team& world);
+
+bool in_job_array();
+
+// Has the ranks of `world` work through the list or, if there is only one, `jobs` copies of this
+// process. The copies share what it has loaded, and end with it.
+Outcome share_out(const WorkList& list, const Team& world, size_t jobs, const Host& host);
+
+int exit_status_of(Outcome outcome);
+
+int report_stop(const Team& world);  // returns the exit status
+
+}  // namespace helmholtz
