@@ -1,181 +1,215 @@
-"""Times the executable beside its baselines, one after the other on the same core. See `run`."""
+"""The cases behind the tables of docs/speed.md. See `run`."""
 
 import os
-import re
 import shutil
-import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 import numpy as np
+from timing import (
+    AVX2,
+    HERE,
+    ONE_CORE,
+    PROGRAM,
+    QUIET,
+    TWO_RANKS,
+    heading,
+    output,
+    peer,
+    rate,
+    row,
+    seconds,
+    steps_per_second,
+    time_and_memory,
+    versus,
+)
 
-HERE = Path(__file__).resolve().parent
-PROGRAM = Path(sys.argv[1]).resolve()
 DATA = Path(os.environ.get("HELMHOLTZ_DATA", HERE.parents[2] / "shared/data")).resolve()
 MNIST = f"{DATA}/binarized_mnist/binarized_mnist"
-ONE_CORE = f"taskset -c {max(os.sched_getaffinity(0))}"
-TWO_RANKS = "mpirun --allow-run-as-root --mca pml ob1 --mca btl self,vader -n 2"
-QUIET = "--eval-every 0 --eval-examples 10"
+RUN = f"{ONE_CORE} {PROGRAM}"
+ONLINE = "--algorithm wake-sleep --optimizer sgd --batch 1"
 
 
-def output(command):
-    return subprocess.run(command, shell=True, check=True, capture_output=True, text=True).stdout
-
-
-def seconds(command, repeats=1):
-    """The least wall time. The folder `out` is cleared before each try."""
-    times = []
-    for _ in range(repeats):
-        shutil.rmtree("out", ignore_errors=True)
-        start = time.perf_counter()
-        output(command)
-        times.append(time.perf_counter() - start)
-    return min(times)
-
-
-def steps_per_second(options, steps, launcher=ONE_CORE, command="train"):
-    """Like the baselines' figures, this leaves out starting and loading: the time of one step."""
-    line = f"{launcher} {PROGRAM} {command} {options} {QUIET} --out out --steps"
-    overhead = seconds(f"{line} 1", 2)
-    return steps / (seconds(f"{line} {steps}") - overhead)
-
-
-def peer(arguments, *names):
-    text = output(f"{ONE_CORE} {sys.executable} {HERE}/peers/{arguments}")
-    return [float(re.search(rf"{name} (\d+)", text)[1]) for name in names]
-
-
-def row(*cells):
-    print("|", " | ".join(f"{c:,.0f}" if isinstance(c, float) else str(c) for c in cells), "|", flush=True)
-
-
-def versus(work, ours, name, theirs):
-    row(work, ours, name, theirs, f"{ours / theirs:.1f}")
-
-
-def table(name, rows, width, density):
+def table(rows, width, density):
     """Saves binary rows that are noisy copies of 32 prototypes."""
     rng = np.random.default_rng(0)
-    prototypes = rng.random((32, width)) < density
-    bits = prototypes[rng.integers(32, size=rows)]
+    bits = (rng.random((32, width)) < density)[rng.integers(32, size=rows)]
     noise = rng.integers(100, size=(2, rows, width), dtype=np.uint8)
-    np.save(name, np.where(noise[0] < 10, noise[1] < 100 * density, bits))
+    np.save("table.npy", np.where(noise[0] < 10, noise[1] < 100 * density, bits))
+    return "table.npy"
+
+
+def real_table(name, rows, width):
+    np.save(name, np.random.default_rng(0).standard_t(5, (rows, width)).astype("f"))
     return name
 
 
+def binary_cases(*cases):
+    """Each case starts with its data, as a public set or as (width, density), and its layers."""
+    for data, hidden, *rest in cases:
+        if isinstance(data, tuple):
+            yield f"{data[0]:,} at {data[1]:.0%}, {layers(hidden)}", table(5000, *data), hidden, *rest
+        elif DATA.exists():
+            if not os.path.exists(f"{data}.npy"):
+                path = MNIST if data == "MNIST" else f"{DATA}/{data}/{data}"
+                np.save(data, np.loadtxt(f"{path}_train.amat.gz", np.uint8))
+            yield f"{data}, {hidden}", f"{data}.npy", hidden, *rest
+
+
+def twelve(width):
+    return "-".join([str(width)] * 12)
+
+
+def layers(hidden):
+    return hidden if hidden.count("-") < 11 else f"12 x {hidden.split('-')[0]}"
+
+
+def keep_run():
+    shutil.rmtree("kept", ignore_errors=True)
+    os.rename("out", "kept")
+
+
 def online():
+    heading("Data and layers", "Against", "Steps/s")
     bars = "bars --final-examples 10"
-    one = steps_per_second(bars, 3_000_000)
-    versus("Online bars, steps/s", one, "Numba", *peer("bars_online.py numba 500000", "iterations/s"))
-    versus("Online bars, steps/s", one, "JAX", *peer("bars_online.py jax", "iterations/s"))
-    chains = steps_per_second(f"{bars} --seeds 1-2", 3_000_000, TWO_RANKS, "study")
-    shards = steps_per_second(f"{bars} --shards 2 --average-every 1000", 3_000_000, TWO_RANKS)
-    row("Each of two chains on two ranks", chains, "one rank", one, f"{chains / one:.2f}")
-    row("Each of two shards, averaged every 1,000", shards, "one rank", one, f"{shards / one:.2f}")
+    one = steps_per_second(bars, 2_000_000)
+    for name in ("Numba", "JAX"):
+        row("`bars`", name, versus(one, peer(f"online.py {name.lower()}")["steps/s"]))
+    for name, options, command in (("two chains", "--seeds 1-2", "study"), ("two shards", "--shards 2", "train")):
+        each = steps_per_second(f"{bars} {options}", 2_000_000, TWO_RANKS, command)
+        row(f"`bars`, each of {name} on two ranks", "one rank", f"{each / one:.0%}")
+    for name, data, hidden in binary_cases(
+        ("MNIST", "200-50"),
+        ((12, 0.5), "3"),
+        ((64, 0.3), twelve(20)),
+        ((500, 0.9), "333-77"),
+        ((4000, 0.02), "1000"),
+        ((100, 0.3), "4000"),
+    ):
+        ours = steps_per_second(f"--data {data} --hidden {hidden} {ONLINE} --decay none")
+        row(name, "Numba", versus(ours, peer(f"online.py numba {data} {hidden}")["steps/s"]))
 
 
 def minibatch():
-    cases = [
-        ("narrow, 50% ones", table("narrow.npy", 100, 12, 0.5), "3", 1, 2, 100_000),
-        ("dense, 90% ones", table("dense.npy", 5000, 500, 0.9), "333-77", 50, 8, 500),
-        ("sparse, 2% ones", table("sparse.npy", 5000, 4000, 0.02), "1000", 20, 3, 100),
-        ("deep, 30% ones", table("deep.npy", 5000, 300, 0.3), "-".join(["60"] * 12), 1000, 2, 100),
-    ]
-    if DATA.exists():
-        cases[:0] = [
-            ("MNIST", f"{MNIST}_train.amat.gz", "200-200-10", 25, 5, 4000),
-            ("MNIST", f"{MNIST}_train.amat.gz", "200-200-10", 100, 10, 800),
-            ("dna", f"{DATA}/dna/dna_train.amat.gz", "150-10", 25, 5, 4000),
-            ("adult", f"{DATA}/adult/adult_train.amat.gz", "100-20-5", 25, 5, 8000),
-        ]
-    for name, data, hidden, batch, samples, steps in cases:
-        shape = f"--batch {batch} --samples {samples}"
-        ours = steps_per_second(f"--data {data} --hidden {hidden} {shape} --rate 1e-3 --decay none", steps)
-        evaluate = f"{ONE_CORE} {PROGRAM} evaluate kept --data {data} --examples 100 --samples"
-        shutil.rmtree("kept", ignore_errors=True)
-        os.rename("out", "kept")
-        likelihood = 100 * 10_000 / (seconds(f"{evaluate} 10000") - seconds(f"{evaluate} 1", 2))
-        theirs = peer(
-            f"rws_minibatch.py jax {data} {data} --hidden {hidden.replace('-', ',')} {shape} "
-            f"--steps {steps} --eval-examples 30",
-            "examples/s",
-            "samples/s",
-        )
-        layers = hidden if len(hidden) < 20 else "12 x 60"
-        versus(f"{name}, {layers}, batch {batch} x {samples}, examples/s", ours * batch, "JAX", theirs[0])
-        versus("Its likelihood, samples/s", likelihood, "JAX", theirs[1])
+    heading("Data and layers", "Batch", "`train`, examples/s", "`evaluate`, samples/s", "`sample`, rows/s", "`recognize`, rows/s")
+    half_on = "--hidden-bias 0 --recognition-bias 0"
+    for name, data, hidden, batch, samples, start in binary_cases(
+        ("MNIST", "200-200-10", 25, 5, ""),
+        ("MNIST", "200-200-10", 100, 10, half_on),
+        ("MNIST", "200-200-10", 1, 5, ""),
+        ("dna", "150-10", 25, 5, ""),
+        ((12, 0.5), "3", 1, 2, ""),
+        ((3, 0.5), "3-3", 1000, 5, ""),
+        ((500, 0.9), "333-77", 50, 8, ""),
+        ((300, 0.3), twelve(60), 1000, 2, ""),
+        ((4000, 0.02), "1000", 20, 3, ""),
+        ((300, 0.5), "4000", 200, 2, half_on),
+    ):
+        options = f"--data {data} --hidden {hidden} --batch {batch} --samples {samples} --eval-samples 1 {start}"
+        ours = {"examples/s": batch * steps_per_second(f"{options} --rate 1e-3 --decay none")}
+        keep_run()
+        np.save("few.npy", np.load(data)[:20])
+        ours["samples/s"] = 20 * rate(f"{RUN} evaluate kept --data few.npy --samples {{}}")
+        ours["fantasies/s"] = rate(f"{RUN} sample kept --out rows.npy --count {{}}")
+        recognize = f"{RUN} recognize kept --layer {hidden.count('-') + 1} --out rows.npy --data"
+        rows = np.load(data)
+        many = int(np.clip(ours["samples/s"] / (30 if "-" in hidden else 2), 2000, 2_000_000))
+        np.save("many.npy", np.resize(rows, (many, rows.shape[1])))
+        ours["recognitions/s"] = (many - 20) / (seconds(f"{recognize} many.npy") - seconds(f"{recognize} few.npy"))
+        peers = [peer(f"rws_minibatch.py {which} {data} {hidden} {batch} {samples}") for which in ("jax", "torch")]
+        ratios = (versus(ours[work], max(theirs.get(work, 0) for theirs in peers)) for work in ours)
+        row(name + (", half on" if start else ""), f"{batch} x {samples}", *ratios)
 
 
 def energy():
-    np.save("real.npy", np.random.default_rng(0).standard_t(5, (64_000, 100)).astype("f"))
-    for depth, hidden in ((1, "100"), (2, "100-100")):
-        options = f"--model energy --data real.npy --hidden {hidden} --batch 128 --constraint norm:2"
-        ours = 128 * steps_per_second(options, 20_000 // depth)
-        versus(f"Score matching, depth {depth}, examples/s", ours, "JAX", *peer(f"score_matching.py {depth}", "examples/s"))
+    heading("Dimensions and layers", "Batch", "`train`, examples/s", "`evaluate`, losses/s", "Annealing, moves/s")
+    for width, hidden, batch in (
+        (100, "100", 128),
+        (100, "100-100", 128),
+        (3, "3", 1),
+        (3, "3", 1000),
+        (16, "24-8", 512),
+        (40, twelve(40), 256),
+        (500, "500-100", 1),
+        (784, "784", 512),
+        (200, "4000", 100),
+    ):
+        data, few = real_table("real.npy", 20_000, width), real_table("few.npy", 2, width)
+        options = f"--model energy --data {data} --valid {few} --hidden {hidden} --batch {batch} --constraint norm:2"
+        ours = {"examples/s": batch * steps_per_second(options)}
+        keep_run()
+        held_out = 40_000_000 // width if "-" not in hidden else 2_000_000 // width
+        line = f"{RUN} evaluate kept --data {real_table('many.npy', held_out, width)} --samples 1 --examples {{}}"
+        ours["losses/s"] = rate(line, held_out, 5)
+        ours["moves/s"] = 256 * rate(f"{RUN} evaluate kept --data {few} --annealing-steps {{}}")
+        theirs = peer(f"score_matching.py {width} {hidden} {batch}")
+        row(f"{width}, {layers(hidden)}", str(batch), *(versus(ours[work], theirs[work]) for work in ours))
 
 
 def codec():
     if not DATA.exists():
         return print("The codec's benchmark is skipped: it needs MNIST.")
+    heading("Whole command, on MNIST's test split", "Images/s")
     test = f"{MNIST}_test.amat.gz"
     np.packbits(np.loadtxt(test, np.uint8)).tofile("packed")
     output(f"{PROGRAM} train mnist-bound --data {MNIST}_train.amat.gz --steps 2000 {QUIET} --out coder")
-    xz = 10_000 / seconds(f"{ONE_CORE} xz -9 --keep --force packed", 3)
+    xz = 10_000 / seconds(f"{ONE_CORE} xz -9 --keep --force packed")
     for verb, files in (("compress", f"--data {test} --out coded"), ("decompress", "--in coded --out back.npy")):
-        ours = 10_000 / seconds(f"{ONE_CORE} {PROGRAM} {verb} coder {files}", 3)
-        versus(f"`{verb}` of MNIST, whole command, images/s", ours, "`xz -9`", xz)
+        row(f"`{verb}`", versus(10_000 / seconds(f"{RUN} {verb} coder {files}"), xz))
 
 
-def measured(work, command):
-    """A row with the wall time and the peak memory."""
-    start = time.perf_counter()
-    child = subprocess.Popen(command, shell=True, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-    spent = []
-    while child.poll() is None:
-        found = re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{child.pid}/status").read_text())
-        spent.append(int(found[1]) if found else 0)
-        time.sleep(0.002)
-    assert child.returncode == 0, command
-    row(work, f"{time.perf_counter() - start:.2f} s", f"{max(spent) / 1024:.0f} MB")
+def loading():
+    heading("File", "Size", "Rows/s", "Peak memory")
 
+    start = seconds(f"{RUN} train --data {table(100, 3, 0.5)} --steps 1 --out out")
 
-def scaling():
-    program = f"exec {ONE_CORE} {PROGRAM}"
-    measured("`--help`", f"{program} train --help")
-    sources = {f"{n:,} rows of 128 bits, .npy": table(f"{n}.npy", n, 128, 0.3) for n in (100, 500_000, 5_000_000)}
+    def load(name, path, rows, options):
+        line = f"{RUN} train --data {path} --hidden 3 --steps 1 {QUIET} {options} --out out"
+        theirs = peer(f"loading.py {path} {'energy' if 'energy' in options else 'helmholtz'}")["loads/s"]
+        size = f"{os.path.getsize(path) / 1e6:,.0f} MB"
+        row(name, size, versus(rows / (seconds(line) - start), rows * theirs), time_and_memory(line)[1])
+
+    binary = "--eval-samples 1"
+    for rows in (500_000, 5_000_000):
+        load(f"{rows:,} x 128 bits, .npy", table(rows, 128, 0.3), rows, binary)
+    np.savetxt("bits.csv", np.load(table(200_000, 128, 0.3)), "%d", ",")
+    load("200,000 x 128 bits, .csv", "bits.csv", 200_000, binary)
     if DATA.exists():
-        sources["MNIST's 50,000 rows, .amat.gz"] = f"{MNIST}_train.amat.gz"
-    for name, source in sources.items():
-        shutil.rmtree("out", ignore_errors=True)
-        measured(f"Load {name}", f"{program} train --data {source} --hidden 3 --eval-samples 1 --steps 1 --out out")
-    for runs in (1000, 10_000):
-        tiny = "bars --bars-size 2 --hidden 2 --steps 1 --final-examples 2"
-        measured(f"`study` of {runs:,} one-step runs", f"{program} study {tiny} --seeds 1-{runs} --out s{runs}")
-        for command in ("status", "summary", "report"):
-            measured(f"Its `{command}`", f"{program} {command} s{runs}")
+        load("MNIST, .amat.gz", f"{MNIST}_train.amat.gz", 50_000, binary)
+    for rows, width in ((5_000_000, 3), (1_000_000, 100), (10_000, 2000)):
+        load(f"{rows:,} x {width:,} reals, .npy", real_table("real.npy", rows, width), rows, "--model energy")
+    np.savetxt("real.csv", np.load(real_table("real.npy", 200_000, 30)), "%.7g", ",")
+    load("200,000 x 30 reals, .csv", "real.csv", 200_000, "--model energy")
+
+
+def studies():
+    heading("Runs of one step", "`study`", "`status`", "`summary`", "`report`", "`evaluate`", "Peak memory", "Report")
+    for variants, seeds in ((1, 1), (1, 1000), (1, 10_000), (1000, 10)):
+        rates = ",".join(str((v + 1) / 1e4) for v in range(variants))
+        tiny = f"bars --bars-size 2 --hidden 2 --steps 1 --final-examples 2 --sweep rate={rates}"
+        shutil.rmtree("many", ignore_errors=True)
+        commands = (f"study {tiny} --seeds 1-{seeds} --out", "status", "summary", "report", "evaluate --samples 2")
+        times, memories = zip(*(time_and_memory(f"{RUN} {command} many") for command in commands))
+        page = f"{os.path.getsize('many/report.html') / 1e6:.2f} MB"
+        row(f"{variants:,} x {seeds:,}", *times, max(memories, key=lambda text: (len(text), text)), page)
+    print("\n" + ", ".join(f"`{flag}` takes {1e3 * seconds(f'{RUN} {flag}', 9):.0f} ms" for flag in ("--version", "--help")))
 
 
 def averaging():
-    data = table("averaged.npy", 100, 256, 0.3)
+    heading("State", "One averaging on two ranks")
+    data = table(100, 256, 0.3)
     for width, steps in ((36, 20_000), (400, 4000), (4000, 400)):
-        options = f"--data {data} --hidden {width} --algorithm wake-sleep --optimizer sgd --batch 1 --rate 0 --shards 2"
+        options = f"--data {data} --hidden {width} {ONLINE} --rate 0 --shards 2"
         always, never = (1 / steps_per_second(f"{options} --average-every {n}", steps, TWO_RANKS) for n in (1, steps))
-        row(f"One averaging of {8 * 256 * width / 1e6:.2f} MB on two ranks", f"{1e6 * (always - never):,.0f} µs")
+        row(f"{8 * 256 * width / 1e6:.2f} MB", f"{1e6 * (always - never):,.0f} µs")
 
 
 if __name__ == "__main__":
     os.environ["OMP_NUM_THREADS"] = "1"
-    if "--avx2" in sys.argv:
-        os.environ.update(
-            HELMHOLTZ_INSTRUCTION_SET="avx2",
-            OPENBLAS_CORETYPE="Haswell",
-            XLA_FLAGS="--xla_cpu_max_isa=AVX2",
-            NUMBA_CPU_NAME="haswell",
-            NUMBA_CPU_FEATURES="",
-        )
-    parts = [online, minibatch, energy, codec, scaling, averaging]
+    if AVX2:
+        os.environ.update(HELMHOLTZ_INSTRUCTION_SET="avx2", OPENBLAS_CORETYPE="Haswell")
+    parts = [online, minibatch, energy, codec, loading, studies, averaging]
     with tempfile.TemporaryDirectory() as folder:
         os.chdir(folder)
         for part in [p for p in parts if p.__name__ in sys.argv] or parts:

@@ -37,7 +37,7 @@ void answer_cpuid(int signal, siginfo_t* /*info*/, void* context) {
                    bit_AVX512VL);
     c &= ~unsigned(bit_AVX512VBMI | bit_AVX512VBMI2 | bit_AVX512VNNI | bit_AVX512BITALG |
                    bit_AVX512VPOPCNTDQ);
-    d &= ~unsigned(bit_AVX512FP16 | bit_AMX_BF16 | bit_AMX_TILE | bit_AMX_INT8);
+    d &= ~(0xFU << 22U);  // AVX512-FP16 and AMX
   }
   if (leaf == 7 && part == 1) a &= ~unsigned(bit_AVX512BF16);
   registers[REG_RAX] = a;
