@@ -18,6 +18,7 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 # clang-tidy several times as quick. So names must differ even between its files' unnamed namespaces.
 option(CMAKE_UNITY_BUILD "Compile each folder as one file" ON)
 set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
+set(CMAKE_OPTIMIZE_DEPENDENCIES ON)  # so that make too compiles the folders side by side
 set(unity_line UNITY_BUILD_CODE_BEFORE_INCLUDE "// NOLINTNEXTLINE(bugprone-suspicious-include)")
 # An installed copy keeps finding the libraries of the modules that it was built with.
 set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
@@ -74,6 +75,9 @@ set_target_properties(math PROPERTIES UNITY_BUILD OFF)  # a kernel file includes
 # left out because they would add to the build and nothing to the speed.
 target_compile_definitions(math PRIVATE
   "HWY_DISABLED_TARGETS=(~(HWY_AVX3|HWY_AVX2|HWY_NEON|HWY_BASELINE_TARGETS|HWY_EMU128|HWY_SCALAR))")
+if(HELMHOLTZ_SANITIZE)  # these keep the kernels' vectors out of memory
+  target_compile_options(math PRIVATE -O2 -fpeel-loops -fno-sanitize-address-use-after-scope)
+endif()
 add_folder(data src/data PUBLIC math)
 add_folder(models src/models PUBLIC data)
 add_folder(settings src/settings PUBLIC models)

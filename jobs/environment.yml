@@ -8,6 +8,7 @@ dependencies:
   - cxx-compiler
   - cmake
   - make
+  - ninja
   - pkg-config
   - openmpi
   - hdf5=*=nompi*

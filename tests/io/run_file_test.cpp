@@ -2,7 +2,9 @@
 
 #include "core/host.h"
 #include "io/checksum.h"
+#include "io/data_loader.h"
 #include "io/lease.h"
+#include "io/readers/formats.h"
 #include "tests/support/program.h"
 
 namespace helmholtz {
@@ -55,6 +57,14 @@ TEST_F(RunFiles, OfFormatOneStillOpenAndResume) {
   EXPECT_EQ(RunFile("run/run.h5").history().steps, (std::vector<uint64_t>{10'000, 20'000}));
   succeed("helmholtz settings run >run.ini && helmholtz train run.ini --steps 30000 --out run");
   EXPECT_EQ(header_of("run").step, 30'000);
+}
+
+// A stored run goes on only if its data still has the fingerprint that format 1 gave it.
+TEST_F(RunFiles, OfFormatOneStillKnowTheirData) {
+  write_file("real.csv", "0.5,1,-3\n2,0.25,7\n1,1,1\n4,2,0\n");
+  write_file("bits.csv", "0,1,1\n1,0,1\n1,1,1\n0,0,1\n");
+  EXPECT_EQ(fingerprint_of(read_examples("real.csv", {})), "4x3-f92002ae");
+  EXPECT_EQ(fingerprint_of(read_examples("bits.csv", {.binary = true})), "4x3-c1d54f65");
 }
 
 TEST_F(RunFiles, ThatAreNewerOrNoRunAreRefusedAndLeftAlone) {

@@ -28,6 +28,8 @@ void set_environment() {
     const std::vector<std::string> parts = split(setting, "=");
     setenv(parts[0].c_str(), parts[1].c_str(), 1);
   }
+  // For a sanitized build: Open MPI frees little, and one test preloads a library.
+  setenv("ASAN_OPTIONS", "detect_leaks=0:verify_asan_link_order=0", 1);
   // What killed ranks leave behind then goes with the test's folder.
   for (const char* name : {"OMPI_MCA_orte_tmpdir_base", "OMPI_MCA_btl_vader_backing_directory"}) {
     setenv(name, fs::current_path().c_str(), 0);
