@@ -72,7 +72,7 @@ Matrix to_matrix(const std::vector<double>& values, size_t rows, size_t cols) {
 
 void multiply(Operand a, Operand b, View out, float scale, float keep) {
   const auto order = [](Operand operand) { return operand.flipped ? CblasTrans : CblasNoTrans; };
-  const size_t inner = a.flipped ? a.values.rows : a.values.cols;
+  const size_t inner = a.cols();
   if (out.rows == 1 && !a.flipped && b.flipped) {
     cblas_sgemv(CblasRowMajor, CblasNoTrans, int(out.cols), int(inner), scale, b.values.data,
                 int(b.values.stride), a.values.data, 1, keep, out.data, 1);
@@ -86,7 +86,7 @@ void multiply(Operand a, Operand b, View out, float scale, float keep) {
 }
 
 Matrix product(Operand a, Operand b) {
-  Matrix out(a.flipped ? a.values.cols : a.values.rows, b.flipped ? b.values.rows : b.values.cols);
+  Matrix out(a.rows(), b.cols());
   multiply(a, b, out);
   return out;
 }

@@ -1,6 +1,7 @@
 // Dense linear algebra, on OpenBLAS and its LAPACK.
 #pragma once
 
+#include <span>
 #include <vector>
 
 #include "core/matrix.h"
@@ -15,6 +16,10 @@ struct Operand {
 
   ConstView values;
   bool flipped = false;
+  std::span<const float> panels;  // the same values from `pack_panels`, if there are any
+
+  size_t rows() const { return flipped ? values.cols : values.rows; }
+  size_t cols() const { return flipped ? values.rows : values.cols; }
 };
 
 inline Operand transposed(ConstView values) { return {values, true}; }

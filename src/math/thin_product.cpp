@@ -24,12 +24,13 @@ struct PanelProduct {
   View out;
   float scale;
   float keep;
+  std::span<const float> coming;  // the next panel, to be fetched meanwhile
 };
 
 // Takes `kRows` rows at a time from `row` on, and what is left in smaller numbers.
 template <size_t kRows, size_t kVectors>
 HWY_NOINLINE void multiply_rows(const PanelProduct& product, size_t row) {
-  const auto [first, down, across, panel, out, scale, keep] = product;
+  auto [first, down, across, panel, out, scale, keep, coming] = product;
   for (; row + kRows <= out.rows; row += kRows) {
     Vector sums[kRows][kVectors];
 #pragma GCC unroll 8
@@ -41,8 +42,11 @@ HWY_NOINLINE void multiply_rows(const PanelProduct& product, size_t row) {
       }
     }
     const float* a = first + row * down;
+    const float* ahead = coming.size() >= panel.rows * kLine ? coming.data() : panel.data;
+    coming = coming.subspan(std::min(coming.size(), panel.rows * kLine));
 #pragma GCC unroll 2
     for (size_t k = 0; k < panel.rows; ++k, a += across) {
+      __builtin_prefetch(ahead + k * kLine, 0, 2);
       const Tile<kVectors> line(panel[k]);
 #pragma GCC unroll 8
       for (size_t r = 0; r < kRows; ++r) {
@@ -85,50 +89,72 @@ HWY_INLINE void transpose_square(ConstView from, float* to, size_t stride) {
   for (size_t r = 0; r < kLanes; ++r) store(rows[r], to + r * stride);
 }
 
-// The part of `b` that starts at (first, col), copied to `spare` if that is needed or worth it.
-template <size_t kVectors>
-HWY_INLINE ConstView panel_of(const Operand& b, size_t first, size_t col, size_t uses, View spare) {
-  const ConstView values = b.values;
-  if (b.flipped) {
-    for (size_t c = 0; c < spare.cols; c += kLanes) {
-      for (size_t k = 0; k < spare.rows; k += kLanes) {
-        transpose_square(
-            {values[col + c] + first + k, values.rows - col - c, kLanes, values.stride},
-            spare[k] + c, spare.stride);
-      }
-    }
-    return spare;
+// Where a panel lies in the second factor, and among its packed panels.
+struct Place {
+  size_t first;
+  size_t depth;
+  size_t col;
+  size_t offset;
+};
+
+template <class Visit>
+HWY_INLINE void for_each_panel(const Operand& b, const Visit& visit) {
+  const size_t inner = b.rows();
+  const size_t most = padded(divide_up(inner, divide_up(inner, kPanelDepth)));
+  for (size_t first = 0; first < inner; first += most) {
+    const size_t depth = std::min(most, inner - first);
+    for_each_tile(b.cols(), kWidestPanel, [&]<size_t kVectors>(size_t col) HWY_ATTR {
+      const Place place{first, depth, col, first * padded(b.cols()) + padded(depth) * col};
+      if constexpr (kVectors <= kWidestPanel) visit.template operator()<kVectors>(place);
+    });
   }
-  const ConstView part{values[first] + col, spare.rows, spare.cols, values.stride};
-  if (uses < 24 || values.stride <= 128) return part;
-  for (size_t k = 0; k < part.rows; ++k) Tile<kVectors>(part[k]).store_to(spare[k]);
-  return spare;
+}
+
+template <size_t kVectors>
+HWY_INLINE void pack_panel(const Operand& b, const Place& place, float* panel) {
+  constexpr size_t kCols = kVectors * kLanes;
+  const ConstView values = b.values;
+  for (size_t k = 0; k < place.depth && !b.flipped; ++k)
+    Tile<kVectors>(values[place.first + k] + place.col).store_to(panel + k * kCols);
+  for (size_t c = 0; c < kCols && b.flipped; c += kLanes) {
+    const size_t row = place.col + c;
+    for (size_t k = 0; k < place.depth; k += kLanes) {
+      transpose_square({values[row] + place.first + k, values.rows - row, kLanes, values.stride},
+                       panel + k * kCols + c, kCols);
+    }
+  }
+}
+
+void pack_panels(const Operand& b, float* panels) {
+  for_each_panel(b, [&]<size_t kVectors>(const Place& place)
+                        HWY_ATTR { pack_panel<kVectors>(b, place, panels + place.offset); });
 }
 
 void multiply_thin(const Operand& a, const Operand& b, View out, float scale, float keep) {
   alignas(64) std::array<float, kPanelDepth * kWidestPanel * kLanes> spare;
-  const size_t inner = a.flipped ? a.values.rows : a.values.cols;
   const size_t down = a.flipped ? 1 : a.values.stride;
   const size_t across = a.flipped ? a.values.stride : 1;
-  const size_t most = padded(divide_up(inner, divide_up(inner, kPanelDepth)));
-  for (size_t first = 0; first < inner; first += most, keep = 1) {
-    for_each_tile(out.cols, kWidestPanel, [&]<size_t kVectors>(size_t col) HWY_ATTR {
-      if constexpr (kVectors <= kWidestPanel) {
-        constexpr size_t kCols = kVectors * kLanes;
-        const ConstView panel = panel_of<kVectors>(
-            b, first, col, out.rows, {spare.data(), std::min(most, inner - first), kCols, kCols});
-        multiply_rows<std::min<size_t>(8, kSums / kVectors), kVectors>(
-            {a.values.data + first * across,
-             down,
-             across,
-             panel,
-             {out.data + col, out.rows, kCols, out.stride},
-             scale,
-             keep},
-            0);
-      }
-    });
-  }
+  // Long rows lie far apart, which is worth a copy if enough rows of `a` meet them.
+  const bool packs = b.flipped || (out.rows >= 24 && b.values.stride > 128);
+  for_each_panel(b, [&]<size_t kVectors>(const Place& place) HWY_ATTR {
+    constexpr size_t kCols = kVectors * kLanes;
+    ConstView panel{spare.data(), place.depth, kCols, kCols};
+    std::span<const float> coming;
+    if (!b.panels.empty()) {
+      panel.data = &b.panels[place.offset];
+      coming = b.panels.subspan(place.offset + padded(place.depth) * kCols);
+      coming = coming.first(std::min(coming.size(), 3 * spare.size() / 2));
+    } else if (packs) {
+      pack_panel<kVectors>(b, place, spare.data());
+    } else {
+      panel = {b.values[place.first] + place.col, place.depth, kCols, b.values.stride};
+    }
+    const View columns{out.data + place.col, out.rows, kCols, out.stride};
+    multiply_rows<std::min<size_t>(8, kSums / kVectors), kVectors>(
+        {a.values.data + place.first * across, down, across, panel, columns, scale,
+         place.first == 0 ? keep : 1, coming},
+        0);
+  });
 }
 
 }  // namespace helmholtz::HWY_NAMESPACE
@@ -138,6 +164,13 @@ HWY_AFTER_NAMESPACE();
 namespace helmholtz {
 
 HWY_EXPORT(multiply_thin);
+HWY_EXPORT(pack_panels);
+
+Floats pack_panels(Operand b) {
+  Floats panels(padded(b.rows()) * padded(b.cols()));
+  HWY_DYNAMIC_DISPATCH(pack_panels)(b, panels.data());
+  return panels;
+}
 
 void multiply_thin(Operand a, Operand b, View out, float scale, float keep) {
   HWY_DYNAMIC_DISPATCH(multiply_thin)(a, b, out, scale, keep);

@@ -8,4 +8,7 @@ namespace helmholtz {
 // own, which pays only if every value is then used many times.
 void multiply_thin(Operand a, Operand b, View out, float scale, float keep);
 
+// A second factor laid out as `multiply_thin` reads it, for one that serves many times unchanged.
+Floats pack_panels(Operand b);
+
 }  // namespace helmholtz

@@ -80,5 +80,5 @@ def heading(*cells):
 
 def versus(ours, theirs):
     """Our rate to three digits, and how many times the baseline's that is."""
-    size, unit = next((size, unit) for size, unit in ((1e6, "M"), (1e3, "k"), (1, "")) if ours >= size or size == 1)
+    size, unit = next((size, unit) for size, unit in ((1e6, "M"), (1e3, "k"), (1, "")) if ours >= 0.9995 * size or size == 1)
     return f"{ours / size:.3g}{unit} ({ours / theirs:.1f})"

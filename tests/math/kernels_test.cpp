@@ -3,6 +3,7 @@
 #include "math/bit_product.h"
 #include "math/dense.h"
 #include "math/processor.h"
+#include "math/thin_product.h"
 #include "math/units.h"
 #include "models/optimizer.h"
 #include "tests/reference/plain_machine.h"
@@ -189,8 +190,12 @@ TEST_P(Kernels, MultiplyDenseMatricesOfAnySizeAndOrder) {
                                           {260, 257, 270}}) {
     const Matrix a = normals(rows, inner);
     const Matrix b = normals(inner, cols);
-    for (const Matrix& out : {product(a, b), product(transposed(transpose(a)), b),
-                              product(a, transposed(transpose(b)))}) {
+    Operand packed = b;
+    const Floats panels = pack_panels(transposed(transpose(b)));
+    packed.panels = panels;
+    for (const Matrix& out :
+         {product(a, b), product(a, packed), product(transposed(transpose(a)), b),
+          product(a, transposed(transpose(b)))}) {
       for (size_t r = 0; r < out.rows(); ++r) {
         for (size_t c = r % 5; c < out.cols(); c += 5) {
           double expected = 0;

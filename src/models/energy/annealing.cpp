@@ -20,7 +20,6 @@ std::vector<double> half_squares(ConstView rows) {
 // The energy at `mix` is (1 - mix) |x|^2 / 2 + mix E(x).
 struct Position {
   Matrix points;
-  Matrix gradient;  // of E
   std::vector<double> gaussian;
   std::vector<double> model;
 
@@ -36,9 +35,11 @@ class Chains {
         stream_(stream),
         momentum_(count, hierarchy.dimensions()),
         factors_(3, hierarchy.dimensions()) {
-    here.points = here.gradient = momentum_;
+    here.points = gradient_ = trial_.points = momentum_;
+    landscape_.fix_weights(hierarchy);
     stream_.fill_normal(here.points);
     survey(here, true);
+    copy_rows(landscape_.gradient(), gradient_);
   }
 
   void move(double mix) {
@@ -46,13 +47,13 @@ class Chains {
     const std::vector<double> kinetic = half_squares(momentum_);
     // A step of random length cannot keep returning to where it began.
     const double step = step_ * (0.5 + stream_.uniform());
-    trial_ = here;
+    copy_rows(here.points, trial_.points);
     for (size_t leap = 0; leap < kLeaps; ++leap) {
-      kick(mix, leap == 0 ? step / 2 : step);
+      kick(leap == 0 ? gradient_ : landscape_.gradient(), mix, leap == 0 ? step / 2 : step);
       add_products(momentum_, factor(2, step), trial_.points);
       survey(trial_, leap + 1 == kLeaps);
     }
-    kick(mix, step / 2);
+    kick(landscape_.gradient(), mix, step / 2);
     const std::vector<double> kinetic_after = half_squares(momentum_);
 
     double accepted = 0;
@@ -61,7 +62,7 @@ class Chains {
           here.energy(c, mix) + kinetic[c] - trial_.energy(c, mix) - kinetic_after[c];
       if (!(std::log(stream_.uniform()) < gain)) continue;
       std::ranges::copy(trial_.points.view().row(c), here.points[c]);
-      std::ranges::copy(trial_.gradient.view().row(c), here.gradient[c]);
+      std::ranges::copy(landscape_.gradient().row(c), gradient_[c]);
       here.gaussian[c] = trial_.gaussian[c];
       here.model[c] = trial_.model[c];
       accepted += 1;
@@ -76,7 +77,6 @@ class Chains {
   void survey(Position& position, bool with_energies) {
     landscape_.ascend(hierarchy_, position.points, with_energies);
     landscape_.descend(hierarchy_, position.points);
-    copy_rows(landscape_.gradient(), position.gradient);
     if (!with_energies) return;
     position.gaussian = half_squares(position.points);
     position.model = landscape_.energies(hierarchy_, position.points);
@@ -87,14 +87,15 @@ class Chains {
     return repeated_row(factors_[row], momentum_.rows(), momentum_.cols());
   }
 
-  void kick(double mix, double time) {
+  void kick(ConstView gradient, double mix, double time) {
     add_products(trial_.points, factor(0, -time * (1 - mix)), momentum_);
-    add_products(trial_.gradient, factor(1, -time * mix), momentum_);
+    add_products(gradient, factor(1, -time * mix), momentum_);
   }
 
   const Hierarchy& hierarchy_;
   Stream stream_;
   Landscape landscape_;
+  Matrix gradient_;  // of E, here
   Position trial_;
   Matrix momentum_;
   Matrix factors_;

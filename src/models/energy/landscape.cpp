@@ -1,8 +1,19 @@
 #include "models/energy/landscape.h"
 
-#include "math/dense.h"
+#include "math/thin_product.h"
 
 namespace helmholtz {
+
+void Landscape::fix_weights(const Hierarchy& hierarchy) {
+  for (const Hierarchy::Layer& layer : hierarchy.layers)
+    panels_.push_back({pack_panels(layer.weights), pack_panels(transposed(layer.weights))});
+}
+
+Operand Landscape::weights(const Hierarchy& hierarchy, size_t layer, bool flipped) const {
+  Operand operand(hierarchy.layers[layer].weights, flipped);
+  if (!panels_.empty()) operand.panels = panels_[layer][flipped ? 1 : 0];
+  return operand;
+}
 
 void Landscape::ascend(const Hierarchy& hierarchy, ConstView points, bool for_energies) {
   layers_.resize(hierarchy.layers.size());
@@ -14,7 +25,7 @@ void Landscape::ascend(const Hierarchy& hierarchy, ConstView points, bool for_en
     layer.u.reshape(points.rows, width);
     layer.s.reshape(points.rows, width);
     layer.x.reshape(for_energies || l + 1 < layers_.size() ? points.rows : 0, width);
-    multiply(l == 0 ? points : layers_[l - 1].x, parameters.weights, layer.u);
+    multiply(l == 0 ? points : layers_[l - 1].x, weights(hierarchy, l, false), layer.u);
     activate(parameters.kind, parameters.alpha, parameters.beta, layer.u, layer.s, layer.x);
     widest = std::max(widest, width);
   }
@@ -28,11 +39,11 @@ void Landscape::descend(const Hierarchy& hierarchy, ConstView points, ConstView 
     Layer& layer = layers_[l];
     layer.pull.reshape(points.rows, layer.u.cols());
     layer.delta.reshape(points.rows, layer.u.cols());
-    multiply(delta(l + 1), transposed(hierarchy.layers[l + 1].weights), layer.pull);
+    multiply(delta(l + 1), weights(hierarchy, l + 1, true), layer.pull);
     multiply_elements(layer.s, layer.pull, 1, layer.delta);
   }
   gradient_.reshape(points.rows, points.cols);
-  multiply(delta(0), transposed(hierarchy.layers[0].weights), gradient_);
+  multiply(delta(0), weights(hierarchy, 0, true), gradient_);
   add_products(carried.rows > 0 ? carried : points, constant(carried.rows > 0 ? 1 : 2, points),
                gradient_);
 }

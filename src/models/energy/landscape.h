@@ -1,7 +1,9 @@
 #pragma once
 
+#include <array>
 #include <vector>
 
+#include "math/dense.h"
 #include "models/energy/hierarchy.h"
 
 namespace helmholtz {
@@ -16,6 +18,9 @@ class Landscape {
     Matrix pull;   // what the layers above add to the energy's slope with respect to x
     Matrix delta;  // s * (1 + pull); the top layer has no pull, so there it is s itself
   };
+
+  // Promises that the weights stay as they are from now on, which makes their products quicker.
+  void fix_weights(const Hierarchy& hierarchy);
 
   void ascend(const Hierarchy& hierarchy, ConstView points, bool for_energies);
 
@@ -39,7 +44,10 @@ class Landscape {
     return repeated_row(constants_[value], like.rows, like.cols);
   }
 
+  Operand weights(const Hierarchy& hierarchy, size_t layer, bool flipped) const;
+
   std::vector<Layer> layers_;
+  std::vector<std::array<Floats, 2>> panels_;  // of fixed weights, as they are and flipped
   Matrix gradient_;
   Matrix constants_;  // rows of 0, of 1, and of 2 epsilon
 };

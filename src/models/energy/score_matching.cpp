@@ -75,10 +75,22 @@ ConstView ScoreMatching::push_tangent(const Hierarchy& hierarchy, const EnergyBa
   return first_k;
 }
 
-void ScoreMatching::add_weight_slope(size_t layer, ConstView inputs, ConstView slopes) {
+// Each term is a pass over the whole matrix, so those of a small batch wait to go together.
+void ScoreMatching::add_weight_slope(size_t layer, ConstView inputs, ConstView slopes, bool last) {
+  constexpr size_t kEnoughRows = 32;
   if (layer < first_trained_) return;
-  multiply(transposed(inputs), slopes, layers_[layer].slopes.weights, -1 / float(rows_),
+  Layer& own = layers_[layer];
+  if (rows_ < kEnoughRows) {
+    own.waiting_inputs.append(inputs);
+    own.waiting_slopes.append(slopes);
+    if (!last && own.waiting_inputs.rows() < kEnoughRows) return;
+    inputs = own.waiting_inputs;
+    slopes = own.waiting_slopes;
+  }
+  multiply(transposed(inputs), slopes, own.slopes.weights, -1 / float(rows_),
            std::exchange(started_[layer], 1));
+  own.waiting_inputs.reshape(0, inputs.cols);
+  own.waiting_slopes.reshape(0, slopes.cols);
 }
 
 void ScoreMatching::pull_tangent(const Hierarchy& hierarchy, const EnergyBatch& batch, size_t probe,
@@ -150,7 +162,7 @@ void ScoreMatching::find_slopes(const Hierarchy& hierarchy, const EnergyBatch& b
                 {landscape_.pull(l), squares(l), unless_top(layer.ds), unless_top(layer.passed),
                  unless_top(landscape_[l].x), layer.m, layer.slopes.alpha[0], layer.slopes.beta[0],
                  layer.q_sums[0]});
-    add_weight_slope(l, l == 0 ? batch.points : landscape_[l - 1].x, layer.m);
+    add_weight_slope(l, l == 0 ? batch.points : landscape_[l - 1].x, layer.m, true);
     if (l > first_trained)
       multiply(layer.m, transposed(hierarchy.layers[l].weights), layers_[l - 1].passed);
     for (size_t c = 0; c < layer.m.cols(); ++c) {

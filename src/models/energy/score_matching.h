@@ -51,6 +51,8 @@ class ScoreMatching {
     Matrix m;
     Matrix passed;  // on the way up to the next layer, and then down from it
     Matrix q_sums;
+    Matrix waiting_inputs;
+    Matrix waiting_slopes;
     Slopes slopes;
   };
 
@@ -60,7 +62,7 @@ class ScoreMatching {
   ConstView push_tangent(const Hierarchy& hierarchy, const EnergyBatch& batch, size_t probe);
   void pull_tangent(const Hierarchy& hierarchy, const EnergyBatch& batch, size_t probe,
                     ConstView first_k);
-  void add_weight_slope(size_t layer, ConstView inputs, ConstView slopes);
+  void add_weight_slope(size_t layer, ConstView inputs, ConstView slopes, bool last = false);
 
   Landscape landscape_;
   std::vector<Layer> layers_;
