@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.20)
-project(helmholtz VERSION 0.1.0 LANGUAGES C CXX
+project(helmholtz VERSION 0.2.0 LANGUAGES C CXX
   DESCRIPTION "Cluster experiment runner for Helmholtz machines and Cooperative Energy Hierarchies")
 
 option(HELMHOLTZ_TESTS "Build the tests" OFF)

@@ -40,6 +40,7 @@ int print_outcome(const fs::path& folder) {
 int run_train(const Arguments& arguments, const Team& world) {
   const fs::path folder = arguments.text("out");
   DataLoader loader;
+  loader.serves_one_run = true;
   Settings settings;
   world.together([&] {
     settings = single_run_in(arguments);
@@ -48,8 +49,6 @@ int run_train(const Arguments& arguments, const Team& world) {
           "{} ranks cannot share {}: raise --shards, or use 'helmholtz study' for independent runs",
           world.size(), counted(settings.loop.shards, "shard"));
     }
-    loader.dataset(settings, shards_of(world, settings.loop.shards));
-    loader.forget_files();
   });
   const Host host = console_host(settings.loop.max_time, "steps", world.leads());
   for (const double start = now(); !train(settings, loader, folder, world, host); sleep_for(0.1)) {

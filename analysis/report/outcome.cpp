@@ -87,6 +87,8 @@ void add_learning_curves(Page& page, const Survey& survey, const Summary& summar
                                     summary.variants[order[rank]].label, column->name));
   }
   std::erase_if(curves, [](const Series& curve) { return curve.x.empty(); });
+  if (std::ranges::all_of(curves, [](const Series& curve) { return curve.x.size() == 1; }))
+    page.paragraph("Each curve has only one point so far. A lower --eval-every gives more.");
   const double optimum =
       known_optimum({"valid", {column->name, column->unit, 0}, ""}, settings.data);
   page.chart(

@@ -19,8 +19,12 @@ class DataLoader {
   // Further data for a trained model, made like its own, of which `like` has only the description.
   Examples examples(const Settings& trained, const Dataset& like, const std::string& source);
 
-  // Leaves only the latest dataset, and so only this rank's rows, in memory.
-  void forget_files() { files_.clear(); }
+  // If no other run is to come, this leaves only the latest dataset, and so only this rank's rows.
+  void finish_loading() {
+    if (serves_one_run) files_.clear();
+  }
+
+  bool serves_one_run = false;
 
  private:
   enum class Split : uint32_t { train, valid, test };

@@ -7,6 +7,10 @@
 namespace helmholtz {
 namespace {
 
+fs::path folder_of_study(const fs::path& path) {
+  return fs::is_directory(path) ? path : fs::absolute(path).parent_path();
+}
+
 RunState state_of(const RunHeader& header, uint64_t planned_steps) {
   if (header.status == Status::diverged) return RunState::diverged;
   if (header.status == Status::running) return RunState::killed;
@@ -72,7 +76,12 @@ bool is_study(const fs::path& path) {
 
 fs::path find_run_file(const fs::path& run) {
   if (!fs::exists(run)) refuse("{} does not exist", run.string());
-  if (is_study(run)) refuse("{} is a study: name the folder of one of its runs", run.string());
+  if (is_study(run)) {
+    const fs::path folder = folder_of_study(run);
+    const Study study = read_study(folder);
+    refuse("{} is a study: name one of its runs, such as {}", run.string(),
+           run_folder(folder, study.variants[0], study.seeds[0]).string());
+  }
   if (!fs::is_directory(run)) return run;
   if (!fs::exists(run_file_in(run))) refuse("{} holds no run.h5 or study.h5", run.string());
   return run_file_in(run);
@@ -105,7 +114,7 @@ Survey survey_study(const fs::path& folder, Study study, Detail detail) {
 
 Survey survey(const fs::path& path, Detail detail) {
   if (is_study(path)) {
-    const fs::path folder = fs::is_directory(path) ? path : fs::absolute(path).parent_path();
+    const fs::path folder = folder_of_study(path);
     return survey_study(folder, read_study(folder), detail);
   }
   if (!fs::exists(run_file_in(path)) && find_holder(run_file_in(path))) {

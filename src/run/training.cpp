@@ -369,6 +369,7 @@ std::optional<Status> train(const Settings& settings, DataLoader& loader, const 
         data = &loader.dataset(settings, data->range, &agreed);
     });
   }
+  loader.finish_loading();
   Loop loop(run, *data, folder, team, host, lease.get());
   team.together([&] { loop.begin(std::exchange(saved, {})); });
   return loop.run();

@@ -5,9 +5,6 @@
 namespace helmholtz {
 namespace {
 
-// How many teams of a job may take up each run. If all could, thousands would look at every one.
-constexpr size_t kHelpers = 32;
-
 template <class Enum>
 Enum largest_in(const Team& team, Enum mine) {
   std::array<double, 1> value{double(mine)};
@@ -21,7 +18,7 @@ Outcome work_with_team(const WorkList& list, Team team, Seat seat, const Host& h
     team = team.divide(list.ranks[run]);
     if (largest_in(team, host.stop())) return std::max(outcome, Outcome::stopped);
     // Whatever it seems, each run gets a close look from one team.
-    const bool near = (run + seat.count - seat.index) % seat.in_job < kHelpers * team.size();
+    const bool near = is_offered(run, seat, team.size());
     const bool look =
         run % seat.count == seat.index || (near && team.leads() && !list.seems_done(run));
     if (!largest_in(team, look)) continue;
@@ -39,6 +36,11 @@ Outcome work_with_team(const WorkList& list, Team team, Seat seat, const Host& h
 }
 
 }  // namespace
+
+bool is_offered(size_t run, Seat seat, size_t team_size) {
+  constexpr size_t kTeams = 128;
+  return (run * team_size + seat.count - seat.index) % seat.in_job < kTeams * team_size;
+}
 
 Outcome work_through(const WorkList& list, const Team& world, Seat seat, const Host& host) {
   const Outcome mine = work_with_team(list, world, seat, host);

@@ -28,6 +28,10 @@ struct Seat {
   size_t in_job = 1;  // the others belong to other tasks of an array, which may never start
 };
 
+// Whether the team that this seat leads may take up a run that is not its own. If all could,
+// thousands would look at every run.
+bool is_offered(size_t run, Seat seat, size_t team_size);
+
 // The ranks form teams, which divide further as they come to runs that need fewer. A run that is
 // refused is reported and passed over. Any other error ends the team's work, since the next run
 // would meet it too. All ranks return the worst outcome.

@@ -185,7 +185,7 @@ def loading():
 
 def studies():
     heading("Runs of one step", "`study`", "`status`", "`summary`", "`report`", "`evaluate`", "Peak memory", "Report")
-    for variants, seeds in ((1, 1), (1, 1000), (1, 10_000), (1000, 10)):
+    for variants, seeds in ((1, 1), (1, 1000), (1, 10_000), (1000, 1)):
         rates = ",".join(str((v + 1) / 1e4) for v in range(variants))
         tiny = f"bars --bars-size 2 --hidden 2 --steps 1 --final-examples 2 --sweep rate={rates}"
         shutil.rmtree("many", ignore_errors=True)

@@ -46,9 +46,12 @@ class Resume : public InScratch {
         << "no lease and no partial file is left";
   }
 
-  static size_t finish_in_pieces(const std::string& command) {
+  // The limit grows, so that even a build that takes longer to start comes to the end.
+  static size_t finish_in_pieces(const std::string& command, double milliseconds) {
     size_t stops = 0;
-    for (Ended ended; (ended = shell(command)).status != 0 && stops < 500; ++stops) {
+    for (; stops < 500; ++stops, milliseconds *= 1.03) {
+      const Ended ended = shell(fmt::format("{} --max-time {:.0f}ms", command, milliseconds));
+      if (ended.status == 0) break;
       EXPECT_EQ(ended.status, 75) << ended.err;
       if (ended.status != 75) break;
     }
@@ -80,12 +83,12 @@ TEST_F(Resume, AfterManyTimeOutsEvenWithinEvaluations) {
       "helmholtz train --data table.csv --test table.csv --algorithm vimco --batch 25 --steps "
       "15000 "
       "--eval-every 5000 --eval-samples 2000 --out ";
-  EXPECT_GT(finish_in_pieces(train + "run --max-time 150ms"), 3);
+  EXPECT_GT(finish_in_pieces(train + "run", 150), 3);
   succeed(train + "whole");
   expect_same_runs("run", "whole");
 
   const std::string evaluate = " evaluate run --samples 4000 --format json";
-  EXPECT_GT(finish_in_pieces("helmholtz" + evaluate + " --max-time 200ms >pieces.json"), 1);
+  EXPECT_GT(finish_in_pieces("helmholtz" + evaluate + " >pieces.json", 200), 1);
   EXPECT_EQ(read_file("pieces.json"), succeed(on_ranks(3) + evaluate));
 }
 

@@ -2,6 +2,7 @@
 #include <nlohmann/json.hpp>
 
 #include "io/survey.h"
+#include "run/work_list.h"
 #include "tests/support/program.h"
 
 namespace helmholtz {
@@ -22,6 +23,7 @@ TEST_F(Studies, GiveEachSeedTheRunThatTrainGivesOnAnyRanks) {
   succeed("mpirun -n 5 helmholtz study" + options + "ranks");
   succeed("helmholtz train" + kSmall + "--steps 3000 --seed 3 --shards 4 --out alone");
   expect_same_runs("alone", "ranks/shards=4/seed-3");
+  expect_refusal("helmholtz sample ranks --count 1 --out a.csv", "such as ranks/shards=1/seed-1");
   const std::vector<double> values = stored("local", "free_energy");
   EXPECT_EQ(values, stored("ranks", "free_energy"));
   EXPECT_EQ(std::set(values.begin(), values.end()).size(), 12) << "chains differ from each other";
@@ -39,9 +41,24 @@ TEST_F(Studies, LeaveNoRankIdleBehindALongRun) {
 
 TEST_F(Studies, AreFinishedByAnyOneTaskOfAnArrayHoweverManyWorkersItHas) {
   const std::string study =
-      "helmholtz study" + kSmall + "--steps 10 --seeds 1-90 --jobs 40 --out study";
+      "helmholtz study" + kSmall + "--steps 10 --seeds 1-150 --jobs 140 --out study";
   EXPECT_THAT(succeed("SLURM_ARRAY_TASK_COUNT=3 SLURM_ARRAY_TASK_ID=2 " + study),
-              HasSubstr("90 finished"));
+              HasSubstr("150 finished"));
+}
+
+TEST_F(Studies, OfferRunsEvenlyToTheTeamsOfALargeJob) {
+  for (const size_t size : {1, 8, 16}) {
+    const size_t teams = 4096 / size;
+    std::vector<size_t> by_run(teams);
+    std::vector<size_t> by_team(teams);
+    for (size_t i = 0; i < teams * teams; ++i) {
+      if (!is_offered(i / teams, {4096 + i % teams * size, 8192, 4096}, size)) continue;
+      ++by_run[i / teams];
+      ++by_team[i % teams];
+    }
+    EXPECT_THAT(by_run, testing::Each(128));
+    EXPECT_THAT(by_team, testing::Each(128));
+  }
 }
 
 TEST_F(Studies, GrowByMoreSeedsVariantsAndStepsAndRefuseOtherChanges) {

@@ -155,6 +155,7 @@ TEST_F(Readers, DropColumnsByNameNumberOrPlace) {
   EXPECT_EQ(rows_of("a,b\n0,1\n", {.drop_columns = "label", .width = 2}), (Rows{{0, 1}}));
   write_file("data", "a,label\n0,1\n");
   EXPECT_THAT([] { rows_in("data", {"lable"}); }, refuses("did you mean label?"));
+  EXPECT_THAT([] { rows_in("data", {"a,label"}); }, refuses("as in a/label"));
 }
 
 TEST_F(Readers, ReadLongArraysOfAnyWidthAndNameTheRowThatIsWrong) {
@@ -183,6 +184,10 @@ TEST_F(Readers, FollowTheTrainingDatasColumnNames) {
   }
   EXPECT_THAT([&] { rows_of("b,c,d\n2,3,4\n", like); }, refuses("'a' cannot be placed"));
   EXPECT_THAT([&] { rows_of("b,a,a\n2,3,4\n", like); }, refuses("another order"));
+  EXPECT_EQ(
+      rows_of("d,b,c,a\nx,2,3,1\n", {.drop_columns = "last", .width = 3, .columns = like.columns}),
+      (Rows{{1, 2, 3}}));
+  EXPECT_EQ(rows_of("T,t\n2,1\n", {.width = 2, .columns = {"t", "T"}}), (Rows{{1, 2}}));
 }
 
 TEST_F(Readers, RefuseAColumnThatSinglePrecisionWouldFlatten) {

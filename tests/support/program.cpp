@@ -1,5 +1,6 @@
 #include "tests/support/program.h"
 
+#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -67,6 +68,7 @@ Process::Process(const std::string& command) {
   id_ = fork();
   if (id_ != 0) return;
   setsid();
+  prctl(PR_SET_PDEATHSIG, SIGKILL);  // an endless run must not outlive a test that was killed
   set_environment();
   const std::string script = fmt::format("exec </dev/null >{0}.out 2>{0}.err; {1}", logs_, command);
   execl("/bin/sh", "sh", "-c", script.c_str(), nullptr);

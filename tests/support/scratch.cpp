@@ -3,6 +3,9 @@
 #include "core/host.h"
 #include "math/processor.h"
 
+// HDF5 leaks when it gives up on a damaged file.
+extern "C" const char* __lsan_default_suppressions() { return "leak:libhdf5"; }
+
 namespace helmholtz {
 
 void InScratch::SetUp() {

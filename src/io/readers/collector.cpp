@@ -25,6 +25,8 @@ std::vector<uint64_t> columns_meant(const std::string& word, size_t columns,
   if (named != names.end()) return {uint64_t(named - names.begin())};
   if (word == "last") return {columns - 1};
   if (word.find_first_not_of("0123456789-") != std::string::npos) {
+    if (word.find(',') != std::string::npos)
+      refuse("columns are listed with slashes, as in {}", excerpt(replace_all(word, ",", "/")));
     refuse("no column is named '{}'{}", excerpt(word), suggestion(word, names));
   }
   std::vector<uint64_t> numbers = parse_ranges(word, kMaxWidth);
@@ -71,28 +73,39 @@ const std::vector<char>& Collector::begin(size_t columns, const std::vector<std:
 // Names that are blank or repeated say nothing, and neither do names that are all new.
 void Collector::follow_names(const std::vector<std::string>& names) {
   const std::vector<std::string>& wanted = options_.columns;
+  std::set<std::string> distinct;
+  for (const std::string& name : wanted) distinct.insert(lower_case(name));
+  const auto key = [&](const std::string& name) {
+    return distinct.size() == wanted.size() ? lower_case(name) : name;
+  };
   std::multimap<std::string, size_t> places;
-  for (const size_t c : sources_) places.emplace(lower_case(names[c]), c);
+  for (size_t c = 0; c < names.size(); ++c) places.emplace(key(names[c]), c);
   std::vector<size_t> found;
   std::string missing;
   bool moved = false;
   for (size_t c = 0; c < wanted.size(); ++c) {
-    const std::string name = lower_case(wanted[c]);
-    if (name == lower_case(names[sources_[c]])) {
+    const std::string name = key(wanted[c]);
+    if (name == key(names[sources_[c]])) {
       found.push_back(sources_[c]);
     } else if (!name.empty() && places.count(name) == 1) {
-      found.push_back(places.extract(name).mapped());
+      found.push_back(places.find(name)->second);
       moved = true;
     } else if (missing.empty()) {
       missing = fmt::format("'{}'", excerpt(wanted[c]));
     }
   }
-  if (moved && !(missing.empty() && std::set(found.begin(), found.end()).size() == found.size())) {
-    refuse("its columns are in another order than the training data's, and {} cannot be placed",
-           missing.empty() ? "a repeated name" : missing);
+  if (moved && std::set(found.begin(), found.end()).size() < wanted.size()) {
+    refuse(
+        "its columns are in another order than the training data's, and {} cannot be placed; "
+        "rename them, or remove its header",
+        missing.empty() ? "a repeated name" : missing);
   }
   if (moved) sources_ = found;
-  for (const size_t c : sources_) examples_.columns.push_back(names[c]);
+  std::ranges::fill(kept_, 0);
+  for (const size_t c : sources_) {
+    kept_[c] = 1;
+    examples_.columns.push_back(names[c]);
+  }
 }
 
 void Collector::begin_array(const std::vector<size_t>& shape) {
