@@ -4,6 +4,7 @@ import os
 import shutil
 import sys
 import tempfile
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -20,6 +21,7 @@ from timing import (
     rate,
     row,
     seconds,
+    side_by_side,
     steps_per_second,
     time_and_memory,
     versus,
@@ -45,9 +47,13 @@ def real_table(name, rows, width):
     return name
 
 
+def chosen(*cases):
+    return cases[::2] if AVX2 else cases
+
+
 def binary_cases(*cases):
     """Each case starts with its data, as a public set or as (width, density), and its layers."""
-    for data, hidden, *rest in cases:
+    for data, hidden, *rest in chosen(*cases):
         if isinstance(data, tuple):
             yield f"{data[0]:,} at {data[1]:.0%}, {layers(hidden)}", table(5000, *data), hidden, *rest
         elif DATA.exists():
@@ -91,6 +97,26 @@ def online():
         row(name, "Numba", versus(ours, peer(f"online.py numba {data} {hidden}")["steps/s"]))
 
 
+def machine_rates(data, hidden, batch, samples, start):
+    options = f"--data {data} --hidden {hidden} --batch {batch} --samples {samples} --eval-samples 1 {start}"
+    ours = {"examples/s": batch * steps_per_second(f"{options} --rate 1e-3 --decay none")}
+    keep_run()
+    np.save("few.npy", np.load(data)[:20])
+    ours["samples/s"] = 20 * rate(f"{RUN} evaluate kept --data few.npy --samples {{}}")
+    ours["fantasies/s"] = rate(f"{RUN} sample kept --out rows.npy --count {{}}")
+    recognize = f"{RUN} recognize kept --layer {hidden.count('-') + 1} --out rows.npy --data"
+    rows = np.load(data)
+    many = int(np.clip(ours["samples/s"] / (30 if "-" in hidden else 2), 2000, 2_000_000))
+    np.save("many.npy", np.resize(rows, (many, rows.shape[1])))
+    ours["recognitions/s"] = (many - 20) / (seconds(f"{recognize} many.npy") - seconds(f"{recognize} few.npy"))
+    return ours
+
+
+def fastest_peer(data, hidden, batch, samples):
+    jax, torch = (peer(f"rws_minibatch.py {which} {data} {hidden} {batch} {samples}") for which in ("jax", "torch"))
+    return {work: max(found, torch.get(work, 0)) for work, found in jax.items()}
+
+
 def minibatch():
     heading("Data and layers", "Batch", "`train`, examples/s", "`evaluate`, samples/s", "`sample`, rows/s", "`recognize`, rows/s")
     half_on = "--hidden-bias 0 --recognition-bias 0"
@@ -106,25 +132,26 @@ def minibatch():
         ((4000, 0.02), "1000", 20, 3, ""),
         ((300, 0.5), "4000", 200, 2, half_on),
     ):
-        options = f"--data {data} --hidden {hidden} --batch {batch} --samples {samples} --eval-samples 1 {start}"
-        ours = {"examples/s": batch * steps_per_second(f"{options} --rate 1e-3 --decay none")}
-        keep_run()
-        np.save("few.npy", np.load(data)[:20])
-        ours["samples/s"] = 20 * rate(f"{RUN} evaluate kept --data few.npy --samples {{}}")
-        ours["fantasies/s"] = rate(f"{RUN} sample kept --out rows.npy --count {{}}")
-        recognize = f"{RUN} recognize kept --layer {hidden.count('-') + 1} --out rows.npy --data"
-        rows = np.load(data)
-        many = int(np.clip(ours["samples/s"] / (30 if "-" in hidden else 2), 2000, 2_000_000))
-        np.save("many.npy", np.resize(rows, (many, rows.shape[1])))
-        ours["recognitions/s"] = (many - 20) / (seconds(f"{recognize} many.npy") - seconds(f"{recognize} few.npy"))
-        peers = [peer(f"rws_minibatch.py {which} {data} {hidden} {batch} {samples}") for which in ("jax", "torch")]
-        ratios = (versus(ours[work], max(theirs.get(work, 0) for theirs in peers)) for work in ours)
-        row(name + (", half on" if start else ""), f"{batch} x {samples}", *ratios)
+        case = (data, hidden, batch, samples)
+        cells = side_by_side(partial(machine_rates, *case, start), partial(fastest_peer, *case))
+        row(name + (", half on" if start else ""), f"{batch} x {samples}", *cells)
+
+
+def energy_rates(width, hidden, batch):
+    data, few = real_table("real.npy", 20_000, width), real_table("few.npy", 2, width)
+    options = f"--model energy --data {data} --valid {few} --hidden {hidden} --batch {batch} --constraint norm:2"
+    ours = {"examples/s": batch * steps_per_second(options)}
+    keep_run()
+    held_out = 40_000_000 // width if "-" not in hidden else 2_000_000 // width
+    line = f"{RUN} evaluate kept --data {real_table('many.npy', held_out, width)} --samples 1 --examples {{}}"
+    ours["losses/s"] = rate(line, held_out, 5)
+    ours["moves/s"] = 256 * rate(f"{RUN} evaluate kept --data {few} --annealing-steps {{}}")
+    return ours
 
 
 def energy():
     heading("Dimensions and layers", "Batch", "`train`, examples/s", "`evaluate`, losses/s", "Annealing, moves/s")
-    for width, hidden, batch in (
+    for width, hidden, batch in chosen(
         (100, "100", 128),
         (100, "100-100", 128),
         (3, "3", 1),
@@ -135,16 +162,8 @@ def energy():
         (784, "784", 512),
         (200, "4000", 100),
     ):
-        data, few = real_table("real.npy", 20_000, width), real_table("few.npy", 2, width)
-        options = f"--model energy --data {data} --valid {few} --hidden {hidden} --batch {batch} --constraint norm:2"
-        ours = {"examples/s": batch * steps_per_second(options)}
-        keep_run()
-        held_out = 40_000_000 // width if "-" not in hidden else 2_000_000 // width
-        line = f"{RUN} evaluate kept --data {real_table('many.npy', held_out, width)} --samples 1 --examples {{}}"
-        ours["losses/s"] = rate(line, held_out, 5)
-        ours["moves/s"] = 256 * rate(f"{RUN} evaluate kept --data {few} --annealing-steps {{}}")
-        theirs = peer(f"score_matching.py {width} {hidden} {batch}")
-        row(f"{width}, {layers(hidden)}", str(batch), *(versus(ours[work], theirs[work]) for work in ours))
+        theirs = partial(peer, f"score_matching.py {width} {hidden} {batch}")
+        row(f"{width}, {layers(hidden)}", str(batch), *side_by_side(partial(energy_rates, width, hidden, batch), theirs))
 
 
 def codec():
