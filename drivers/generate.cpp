@@ -65,8 +65,9 @@ int run_recognize(const Arguments& arguments, const Team& /*world*/) {
                  output == Output::activities ? hidden[layer - 1] : 1};
   if (output == Output::cleaned)
     plan = {plan.name, plan.rows, examples.width(), true, model.settings().data.image};
-  // Wide rows go a few at a time, so that they are written while they are in the cache.
-  const size_t block_rows = std::clamp<size_t>((1U << 18U) / plan.width, 32, 4 * kBlockRows);
+  // Fewer wide rows go at a time, so that they are written while they are in the cache.
+  const size_t block_rows =
+      std::clamp<size_t>((1U << 18U) / plan.width, kBlockRows, 4 * kBlockRows);
   size_t first = 0;
   write_array(out, plan, [&]() -> Examples {
     const Examples block = slice_rows(examples, first, block_rows);

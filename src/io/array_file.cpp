@@ -72,10 +72,15 @@ void write_stream(const fs::path& path, bool npy, const ArrayPlan& plan,
   std::ofstream file(path, std::ios::binary);
   if (npy) file << npy_header(plan);
   std::string bytes;
+  size_t unflushed = 0;
   for_each_block(plan, next_rows, [&](const Examples& block) {
     bytes.clear();
     (npy ? append_raw : append_csv)(block, bytes);
     if (!(file << bytes)) fail("{}", std::strerror(errno));
+    unflushed += bytes.size();
+    if (unflushed < size_t{1} << 24U) return;
+    begin_flushing(path);
+    unflushed = 0;
   });
   file.close();
   if (!file) fail("{}", std::strerror(errno));

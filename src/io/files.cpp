@@ -94,6 +94,13 @@ void replace_file(const fs::path& path, const std::function<void(const fs::path&
   flush_to_disk(fs::absolute(path).parent_path());
 }
 
+void begin_flushing(const fs::path& path) {
+  const int descriptor = open(path.c_str(), O_RDONLY | O_CLOEXEC);
+  if (descriptor < 0) return;
+  sync_file_range(descriptor, 0, 0, SYNC_FILE_RANGE_WRITE);
+  close(descriptor);
+}
+
 void replace_file_with(const fs::path& path, std::string_view bytes) {
   replace_file(path, [&](const fs::path& temporary) { write_file(temporary, bytes); });
 }

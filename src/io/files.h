@@ -30,4 +30,8 @@ void replace_file(const fs::path& path, const std::function<void(const fs::path&
                   const fs::path& previous = {});
 void replace_file_with(const fs::path& path, std::string_view bytes);
 
+// Has the disk begin on what is written so far, so that the flush at the end has little to wait
+// for.
+void begin_flushing(const fs::path& path);
+
 }  // namespace helmholtz

@@ -126,6 +126,13 @@ void multiply_by_tables(ConstBits states, ConstView matrix, const float* bias, V
         }
         for (size_t r = first; r < end; ++r) {
           const Word bits = states[r][inner / kWordBits] >> (inner % kWordBits);
+          // In a wide matrix the next tables' rows lie too far apart for the processor to foresee.
+          if (const size_t next = inner + 32 + (r - first); r - first < 32 && next < matrix.rows) {
+            for (size_t c = 0; c < kEntry; c += kLine) __builtin_prefetch(matrix[next] + col + c);
+          }
+          if (inner == 0 && r + 8 < end) {
+            for (size_t c = 0; c < kEntry; c += kLine) __builtin_prefetch(out[r + 8] + col + c);
+          }
           Tile<kEntry / kLanes> sum(inner == 0 ? bias + col : out[r] + col);
 #pragma GCC unroll 8
           for (size_t g = 0; g < 8; ++g) {
