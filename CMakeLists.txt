@@ -78,15 +78,17 @@ target_compile_definitions(math PRIVATE
 if(HELMHOLTZ_SANITIZE)  # these keep the kernels' vectors out of memory
   target_compile_options(math PRIVATE -O2 -fpeel-loops -fno-sanitize-address-use-after-scope)
 endif()
-add_folder(data src/data PUBLIC math)
+add_folder(formats src/formats PUBLIC core PRIVATE hdf5::hdf5_hl hdf5::hdf5 ZLIB::ZLIB PNG::PNG
+  JPEG::JPEG PkgConfig::Zip nlohmann_json::nlohmann_json)
+add_folder(data src/data PUBLIC formats math)
 add_folder(models src/models PUBLIC data)
 add_folder(settings src/settings PUBLIC models)
-add_folder(io src/io PUBLIC settings Threads::Threads PRIVATE hdf5::hdf5_hl hdf5::hdf5 ZLIB::ZLIB
-  PNG::PNG JPEG::JPEG PkgConfig::Zip nlohmann_json::nlohmann_json)
+add_folder(store src/store PUBLIC settings Threads::Threads)
 add_folder(cluster src/cluster PUBLIC math PRIVATE MPI::MPI_CXX)
-add_folder(run src/run PUBLIC io cluster)
+add_folder(run src/run PUBLIC store cluster)
 target_compile_definitions(run PUBLIC HELMHOLTZ_VERSION="${PROJECT_VERSION}")
-add_folder(analysis analysis PUBLIC io PRIVATE Boost::headers)
+add_folder(study src/study PUBLIC run)
+add_folder(analysis analysis PUBLIC store PRIVATE Boost::headers)
 
 file(GLOB experiments CONFIGURE_DEPENDS jobs/*.ini)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${experiments})
@@ -99,7 +101,7 @@ configure_file(drivers/shipped.cpp.in shipped.cpp @ONLY)
 
 file(GLOB drivers CONFIGURE_DEPENDS drivers/*.cpp)
 add_executable(helmholtz ${drivers} ${PROJECT_BINARY_DIR}/shipped.cpp)
-target_link_libraries(helmholtz PRIVATE run analysis Boost::program_options)
+target_link_libraries(helmholtz PRIVATE study analysis Boost::program_options)
 set_target_properties(helmholtz PROPERTIES ${unity_line})
 
 include(GNUInstallDirs)

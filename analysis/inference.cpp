@@ -1,6 +1,6 @@
 #include "analysis/inference.h"
 
-#include "io/checksum.h"
+#include "formats/checksum.h"
 #include "math/units.h"
 #include "models/energy/annealing.h"
 #include "models/energy/landscape.h"

@@ -1,7 +1,7 @@
 // What a trained model makes of examples, and the examples that it makes up.
 #pragma once
 
-#include "io/trained_model.h"
+#include "store/trained_model.h"
 
 namespace helmholtz {
 

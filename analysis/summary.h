@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "analysis/statistics.h"
-#include "io/survey.h"
+#include "store/survey.h"
 
 namespace helmholtz {
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "analysis/summary.h"
-#include "io/table.h"
+#include "formats/table.h"
 
 namespace helmholtz {
 

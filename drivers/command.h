@@ -9,10 +9,10 @@
 
 #include "cluster/team.h"
 #include "core/error.h"
-#include "io/run_file.h"
-#include "io/table.h"
+#include "formats/table.h"
 #include "settings/experiment.h"
 #include "settings/values.h"
+#include "store/run_file.h"
 
 namespace helmholtz {
 

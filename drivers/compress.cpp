@@ -1,11 +1,11 @@
 #include "analysis/codec/container.h"
+#include "data/array_file.h"
 #include "drivers/command.h"
 #include "drivers/console.h"
-#include "io/array_file.h"
-#include "io/checksum.h"
-#include "io/readers/formats.h"
-#include "io/trained_model.h"
+#include "formats/checksum.h"
+#include "formats/readers.h"
 #include "models/model.h"
+#include "store/trained_model.h"
 
 namespace helmholtz {
 namespace {

@@ -12,7 +12,7 @@
 
 #include "core/host.h"
 #include "core/numbers.h"
-#include "io/table.h"
+#include "formats/table.h"
 
 namespace helmholtz {
 namespace {

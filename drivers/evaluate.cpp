@@ -2,9 +2,9 @@
 #include "drivers/console.h"
 #include "drivers/training_commands.h"
 #include "drivers/workers.h"
-#include "io/evaluation_file.h"
 #include "models/energy/likelihood.h"
-#include "run/study.h"
+#include "store/evaluation_file.h"
+#include "study/study.h"
 
 namespace helmholtz {
 namespace {

@@ -1,10 +1,10 @@
 // The commands that put a trained model to use.
 #include "analysis/inference.h"
 #include "core/limits.h"
+#include "data/array_file.h"
 #include "drivers/command.h"
 #include "drivers/console.h"
-#include "io/array_file.h"
-#include "io/readers/formats.h"
+#include "formats/readers.h"
 
 namespace helmholtz {
 namespace {

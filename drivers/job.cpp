@@ -4,8 +4,8 @@
 #include "drivers/command.h"
 #include "drivers/console.h"
 #include "drivers/processes.h"
-#include "io/evaluation_file.h"
-#include "io/survey.h"
+#include "store/evaluation_file.h"
+#include "store/survey.h"
 
 namespace helmholtz {
 namespace {

@@ -1,4 +1,4 @@
-#include "run/study.h"
+#include "study/study.h"
 
 #include "analysis/summary_tables.h"
 #include "drivers/console.h"
@@ -65,10 +65,7 @@ int run_study(const Arguments& arguments, const Team& world) {
     sleep_for(0.5);
   }
   if (outcome == Outcome::stopped) return report_stop(world);
-  world.from_leader([&] {
-    print_results(folder);
-    return "";
-  });
+  world.from_leader([&] { print_results(folder); });
   return exit_status_of(outcome);
 }
 

@@ -2,10 +2,10 @@
 #include "drivers/console.h"
 #include "drivers/processes.h"
 #include "drivers/training_commands.h"
-#include "io/checksum.h"
+#include "formats/checksum.h"
 #include "run/run_folder.h"
-#include "run/study.h"
 #include "run/training.h"
+#include "study/study.h"
 
 namespace helmholtz {
 namespace {

@@ -2,8 +2,8 @@
 #include "drivers/command.h"
 #include "drivers/console.h"
 #include "drivers/training_commands.h"
-#include "io/survey.h"
 #include "run/training.h"
+#include "store/survey.h"
 
 namespace helmholtz {
 namespace {
@@ -56,10 +56,9 @@ int run_train(const Arguments& arguments, const Team& world) {
       const std::optional<Holder> holder = find_holder(run_file_in(folder));
       if (holder && now() - start > kGraceSeconds)
         refuse("{} is in use by {}", folder.string(), holder->who);
-      return "";
     });
   }
-  return std::stoi(world.from_leader([&] { return std::to_string(print_outcome(folder)); }));
+  return world.from_leader([&] { return print_outcome(folder); });
 }
 
 }  // namespace

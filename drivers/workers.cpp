@@ -27,7 +27,7 @@ size_t allowed_cores() {
   return std::clamp<size_t>(number_in("SLURM_CPUS_ON_NODE", visible), 1, visible);
 }
 
-Seat seat_of(size_t index, size_t count) {
+Worker worker_at(size_t index, size_t count) {
   const size_t tasks = number_in("SLURM_ARRAY_TASK_COUNT", 1);
   return {number_in("SLURM_ARRAY_TASK_ID", 0) % tasks * count + index, tasks * count, count};
 }
@@ -49,14 +49,14 @@ bool in_job_array() { return number_in("SLURM_ARRAY_TASK_COUNT", 1) > 1; }
 Outcome share_out(const WorkList& list, const Team& world, size_t jobs, const Host& host) {
   jobs = std::min(jobs, list.ranks.size());
   if (world.launched() || jobs <= 1)
-    return work_through(list, world, seat_of(world.rank(), world.size()), host);
+    return work_through(list, world, worker_at(world.rank(), world.size()), host);
   std::set<pid_t> workers;
   for (size_t job = 0; job < jobs; ++job) {
     workers.insert(start_child([&] {
       prctl(PR_SET_PDEATHSIG, SIGKILL);
       Host own = host;
       if (job > 0) own.show = Host().show;
-      return exit_status_of(work_through(list, Team(), seat_of(job, jobs), own));
+      return exit_status_of(work_through(list, Team(), worker_at(job, jobs), own));
     }));
   }
   Outcome worst = Outcome::done;

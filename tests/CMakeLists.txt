@@ -13,7 +13,7 @@ target_compile_options(helmholtz_tests PRIVATE -O1)
 target_compile_definitions(helmholtz_tests PRIVATE
   PROGRAM="$<TARGET_FILE:helmholtz>" NO_LOCKS="$<TARGET_FILE:no_locks>"
   SOURCE_FOLDER="${PROJECT_SOURCE_DIR}" MPIRUN="${MPIEXEC_EXECUTABLE}")
-target_link_libraries(helmholtz_tests PRIVATE run analysis nlohmann_json::nlohmann_json PNG::PNG
+target_link_libraries(helmholtz_tests PRIVATE study analysis nlohmann_json::nlohmann_json PNG::PNG
   JPEG::JPEG GTest::gmock_main)
 set_target_properties(helmholtz_tests PROPERTIES ${unity_line})
 add_dependencies(helmholtz_tests helmholtz no_locks)

@@ -1,7 +1,7 @@
 #include "analysis/codec/bits_back.h"
 
-#include "io/checksum.h"
-#include "io/files.h"
+#include "formats/checksum.h"
+#include "formats/files.h"
 #include "math/random.h"
 
 namespace helmholtz {

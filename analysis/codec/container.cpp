@@ -3,7 +3,7 @@
 #include <cstring>
 
 #include "core/error.h"
-#include "io/checksum.h"
+#include "formats/checksum.h"
 
 namespace helmholtz {
 namespace {

@@ -5,7 +5,7 @@
 
 #include "analysis/codec/bits_back.h"
 #include "data/data_settings.h"
-#include "io/files.h"
+#include "formats/files.h"
 
 namespace helmholtz {
 

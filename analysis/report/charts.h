@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "analysis/statistics.h"
-#include "io/table.h"
+#include "formats/table.h"
 
 namespace helmholtz {
 

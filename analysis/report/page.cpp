@@ -6,7 +6,7 @@
 #include <boost/archive/iterators/base64_from_binary.hpp>
 #include <boost/archive/iterators/transform_width.hpp>
 
-#include "io/images.h"
+#include "formats/images.h"
 
 namespace helmholtz {
 namespace {

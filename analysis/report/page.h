@@ -5,7 +5,7 @@
 
 #include "analysis/report/charts.h"
 #include "core/matrix.h"
-#include "io/files.h"
+#include "formats/files.h"
 
 namespace helmholtz {
 

@@ -2,7 +2,7 @@
 
 #include "analysis/report/page.h"
 #include "analysis/summary.h"
-#include "io/trained_model.h"
+#include "store/trained_model.h"
 
 namespace helmholtz {
 

@@ -20,17 +20,6 @@ struct SharedFailure : std::runtime_error, Shared {
   using std::runtime_error::runtime_error;
 };
 
-// MPI counts in an int.
-constexpr size_t kPiece = size_t{1} << 28U;
-
-template <class T>
-void broadcast_in_pieces(std::span<T> values, size_t from, MPI_Comm communicator) {
-  for (size_t at = 0; at < values.size(); at += kPiece) {
-    const size_t bytes = std::min(kPiece, values.size() - at) * sizeof(T);
-    MPI_Bcast(&values[at], int(bytes), MPI_BYTE, int(from), communicator);
-  }
-}
-
 // MPI's own waits spin, and would take a shared core from the rank that is being waited for.
 void wait_gently(MPI_Request& request) {
   const double start = now();
@@ -92,16 +81,12 @@ void Team::take_maxima(std::span<double> values) const {
                 communicator_->handle);
 }
 
-void Team::broadcast(std::string& bytes, size_t from) const {
-  if (size_ == 1) return;
-  uint64_t size = bytes.size();
-  MPI_Bcast(&size, 1, MPI_UINT64_T, int(from), communicator_->handle);
-  bytes.resize(size);
-  broadcast_in_pieces<char>(bytes, from, communicator_->handle);
-}
-
-void Team::broadcast(std::span<float> values) const {
-  if (size_ > 1) broadcast_in_pieces(values, 0, communicator_->handle);
+void Team::broadcast_bytes(std::span<std::byte> bytes, size_t from) const {
+  constexpr size_t kPiece = size_t{1} << 30U;  // MPI counts in an int
+  for (size_t at = 0; at < bytes.size() && size_ > 1; at += kPiece) {
+    MPI_Bcast(&bytes[at], int(std::min(kPiece, bytes.size() - at)), MPI_BYTE, int(from),
+              communicator_->handle);
+  }
 }
 
 std::vector<double> Team::gather(std::span<const double> mine) const {
@@ -174,15 +159,6 @@ void Team::together(const std::function<void()>& action) const {
   broadcast(report, first_failed);
   if (report[0] == 'R') throw SharedRefusal(report.substr(1));
   throw SharedFailure(report.substr(1));
-}
-
-std::string Team::from_leader(const std::function<std::string()>& action) const {
-  std::string result;
-  together([&] {
-    if (leads()) result = action();
-  });
-  broadcast(result);
-  return result;
 }
 
 bool Team::is_shared(const std::exception& error) {

@@ -4,6 +4,7 @@
 #include <memory>
 #include <span>
 #include <string>
+#include <type_traits>
 #include <vector>
 
 namespace helmholtz {
@@ -36,8 +37,25 @@ class Team {
   Team divide(size_t members) const;
 
   void take_maxima(std::span<double> values) const;
-  void broadcast(std::string& bytes, size_t from = 0) const;
-  void broadcast(std::span<float> values) const;  // the leader's, of equal length on each rank
+
+  // Gives all ranks the value that rank `from` has: a plain struct, a string, or a list of these.
+  template <class T>
+  void broadcast(T& value, size_t from = 0) const {
+    if constexpr (std::is_trivially_copyable_v<T>) {
+      broadcast_bytes(std::as_writable_bytes(std::span(&value, 1)), from);
+    } else {
+      size_t size = value.size();
+      broadcast(size, from);
+      value.resize(size);
+      if constexpr (std::is_trivially_copyable_v<typename T::value_type>) {
+        broadcast_bytes(std::as_writable_bytes(std::span(value)), from);
+      } else {
+        for (auto& element : value) broadcast(element, from);
+      }
+    }
+  }
+  void broadcast_bytes(std::span<std::byte> bytes, size_t from = 0) const;  // equally many on each
+
   std::vector<double> gather(std::span<const double> mine) const;  // of equal length on each rank
 
   // `mine` are this rank's share of all the `shards`, each as long as `mean`. They are summed in
@@ -49,8 +67,21 @@ class Team {
   // that finish early sleep. The action must not communicate.
   void together(const std::function<void()>& action) const;
 
-  // Runs `action` on the leader as `together` would, and gives its result to all.
-  std::string from_leader(const std::function<std::string()>& action) const;
+  // Runs `action` on the leader as `together` would, and gives its result, if it has one, to all.
+  template <class Action>
+  auto from_leader(const Action& action) const {
+    using Result = decltype(action());
+    if constexpr (std::is_void_v<Result>) {
+      together([&] {
+        if (leads()) action();
+      });
+    } else {
+      Result result{};
+      from_leader([&] { result = action(); });
+      broadcast(result);
+      return result;
+    }
+  }
 
   // Whether the error being handled came out of `together`, so that all ranks have it.
   static bool is_shared(const std::exception& error);

@@ -177,7 +177,8 @@ uint32_t Stream::below(uint32_t bound) {
   }
 }
 
-std::vector<uint32_t> permutation(size_t count, Stream stream) {
+std::vector<uint32_t> permutation(size_t count, const Stream& source) {
+  Stream stream = source;
   std::vector<uint32_t> order(count);
   std::iota(order.begin(), order.end(), 0);
   // Places are drawn some way ahead of their swaps, which would each wait on main memory.

@@ -53,6 +53,6 @@ class Stream {
   size_t spares_used_ = kLine;
 };
 
-std::vector<uint32_t> permutation(size_t count, Stream stream);
+std::vector<uint32_t> permutation(size_t count, const Stream& source);
 
 }  // namespace helmholtz

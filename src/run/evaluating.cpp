@@ -1,10 +1,10 @@
 #include "run/evaluating.h"
 
-#include "io/checksum.h"
-#include "io/evaluation_file.h"
-#include "io/readers/formats.h"
+#include "formats/checksum.h"
+#include "formats/readers.h"
 #include "models/helmholtz/enumeration.h"
 #include "models/model.h"
+#include "store/evaluation_file.h"
 
 namespace helmholtz {
 namespace {
@@ -147,7 +147,7 @@ WorkList evaluation_work(const std::vector<fs::path>& files, const EvaluateOptio
     std::unique_ptr<Lease> lease;
     const std::string standing = team.from_leader([&] {
       lease = Lease::claim(files[run].parent_path() / "evaluations");
-      return lease ? "open" : "held";
+      return std::string(lease ? "open" : "held");
     });
     return standing == "held" || evaluate_run(files[run], options, true, loader, team, host);
   };

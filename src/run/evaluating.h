@@ -3,9 +3,9 @@
 
 #include <optional>
 
-#include "io/survey.h"
-#include "io/trained_model.h"
 #include "run/work_list.h"
+#include "store/survey.h"
+#include "store/trained_model.h"
 
 namespace helmholtz {
 

@@ -6,8 +6,8 @@
 #include "cluster/team.h"
 #include "core/clock.h"
 #include "core/error.h"
-#include "io/lease.h"
 #include "models/evaluation.h"
+#include "store/lease.h"
 
 namespace helmholtz {
 

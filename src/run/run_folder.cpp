@@ -3,8 +3,8 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include "io/checksum.h"
-#include "io/data_loader.h"
+#include "data/data_loader.h"
+#include "formats/checksum.h"
 #include "math/processor.h"
 
 namespace helmholtz {

@@ -4,8 +4,8 @@
 #include <optional>
 #include <string>
 
-#include "io/run_file.h"
 #include "run/pacer.h"
+#include "store/run_file.h"
 
 namespace helmholtz {
 

@@ -317,7 +317,7 @@ Whitening agree_on_whitening(const Dataset& data, const fs::path& folder, const 
     return whitening_in(RunFile(run_file_in(folder), saved).parameters(Parameters::last),
                         data.settings);
   Whitening whitening = data.whitening;
-  team.broadcast(whitening.matrix.view().with_padding());
+  team.broadcast_bytes(std::as_writable_bytes(whitening.matrix.view().with_padding()));
   return whitening;
 }
 

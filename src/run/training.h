@@ -3,9 +3,9 @@
 
 #include <optional>
 
-#include "io/data_loader.h"
-#include "io/run_file.h"
+#include "data/data_loader.h"
 #include "run/pacer.h"
+#include "store/run_file.h"
 
 namespace helmholtz {
 

@@ -12,15 +12,15 @@ Enum largest_in(const Team& team, Enum mine) {
   return Enum(value[0]);
 }
 
-Outcome work_with_team(const WorkList& list, Team team, Seat seat, const Host& host) {
+Outcome work_with_team(const WorkList& list, Team team, Worker worker, const Host& host) {
   Outcome outcome = Outcome::done;
   for (size_t run = 0; run < list.ranks.size(); ++run) {
     team = team.divide(list.ranks[run]);
     if (largest_in(team, host.stop())) return std::max(outcome, Outcome::stopped);
     // Whatever it seems, each run gets a close look from one team.
-    const bool near = is_offered(run, seat, team.size());
+    const bool near = is_offered(run, worker, team.size());
     const bool look =
-        run % seat.count == seat.index || (near && team.leads() && !list.seems_done(run));
+        run % worker.count == worker.index || (near && team.leads() && !list.seems_done(run));
     if (!largest_in(team, look)) continue;
     try {
       if (!list.attempt(run, team, among(host, run, list.ranks.size())))
@@ -37,13 +37,13 @@ Outcome work_with_team(const WorkList& list, Team team, Seat seat, const Host& h
 
 }  // namespace
 
-bool is_offered(size_t run, Seat seat, size_t team_size) {
+bool is_offered(size_t run, Worker worker, size_t team_size) {
   constexpr size_t kTeams = 128;
-  return (run * team_size + seat.count - seat.index) % seat.in_job < kTeams * team_size;
+  return (run * team_size + worker.count - worker.index) % worker.in_job < kTeams * team_size;
 }
 
-Outcome work_through(const WorkList& list, const Team& world, Seat seat, const Host& host) {
-  const Outcome mine = work_with_team(list, world, seat, host);
+Outcome work_through(const WorkList& list, const Team& world, Worker worker, const Host& host) {
+  const Outcome mine = work_with_team(list, world, worker, host);
   world.together([] {});  // to wait asleep
   return largest_in(world, mine);
 }

@@ -22,19 +22,19 @@ struct WorkList {
 };
 
 // A process's place among all that share a list.
-struct Seat {
+struct Worker {
   size_t index = 0;
   size_t count = 1;
   size_t in_job = 1;  // the others belong to other tasks of an array, which may never start
 };
 
-// Whether the team that this seat leads may take up a run that is not its own. If all could,
+// Whether the team that this worker leads may take up a run that is not its own. If all could,
 // thousands would look at every run.
-bool is_offered(size_t run, Seat seat, size_t team_size);
+bool is_offered(size_t run, Worker worker, size_t team_size);
 
 // The ranks form teams, which divide further as they come to runs that need fewer. A run that is
 // refused is reported and passed over. Any other error ends the team's work, since the next run
 // would meet it too. All ranks return the worst outcome.
-Outcome work_through(const WorkList& list, const Team& world, Seat seat, const Host& host);
+Outcome work_through(const WorkList& list, const Team& world, Worker worker, const Host& host);
 
 }  // namespace helmholtz

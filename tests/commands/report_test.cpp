@@ -1,5 +1,5 @@
 #include "core/host.h"
-#include "io/table.h"
+#include "formats/table.h"
 #include "tests/support/program.h"
 
 namespace helmholtz {

@@ -1,7 +1,7 @@
 // `submit` against a real one-node SLURM.
 #include "core/host.h"
 #include "core/text.h"
-#include "io/survey.h"
+#include "store/survey.h"
 #include "tests/support/program.h"
 
 namespace helmholtz {

@@ -1,8 +1,8 @@
 #include <csignal>
 #include <nlohmann/json.hpp>
 
-#include "io/survey.h"
 #include "run/work_list.h"
+#include "store/survey.h"
 #include "tests/support/program.h"
 
 namespace helmholtz {

@@ -2,7 +2,7 @@
 
 #include "analysis/inference.h"
 #include "data/bars.h"
-#include "io/readers/formats.h"
+#include "formats/readers.h"
 #include "tests/support/program.h"
 
 namespace helmholtz {

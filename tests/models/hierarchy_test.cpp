@@ -5,8 +5,8 @@
 
 #include "analysis/features.h"
 #include "analysis/inference.h"
+#include "data/array_file.h"
 #include "data/patches.h"
-#include "io/array_file.h"
 #include "math/dense.h"
 #include "models/energy/likelihood.h"
 #include "models/energy/score_matching.h"

@@ -12,7 +12,7 @@
 #include "core/host.h"
 #include "core/numbers.h"
 #include "core/text.h"
-#include "io/checksum.h"
+#include "formats/checksum.h"
 #include "math/random.h"
 
 namespace helmholtz {

@@ -7,7 +7,7 @@
 #include <nlohmann/json_fwd.hpp>
 #include <string>
 
-#include "io/run_file.h"
+#include "store/run_file.h"
 #include "tests/support/scratch.h"
 
 namespace helmholtz {

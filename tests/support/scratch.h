@@ -6,7 +6,7 @@
 #include <string>
 
 #include "core/error.h"
-#include "io/files.h"
+#include "formats/files.h"
 
 namespace helmholtz {
 

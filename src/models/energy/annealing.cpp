@@ -104,8 +104,8 @@ class Chains {
 
 }  // namespace
 
-Annealed anneal(const Hierarchy& hierarchy, size_t chains, size_t temperatures, Stream stream,
-                const StopRequest& stop) {
+Annealed anneal(const Hierarchy& hierarchy, size_t chains, size_t temperatures,
+                const Stream& stream, const StopRequest& stop) {
   Chains walkers(hierarchy, chains, stream);
   std::vector<double> log_weights(
       chains, double(hierarchy.dimensions()) / 2 * std::log(2 * std::numbers::pi));

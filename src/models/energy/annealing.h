@@ -16,7 +16,7 @@ struct Annealed {
 };
 
 // It returns early, with nothing of use, if `stop` says so.
-Annealed anneal(const Hierarchy& hierarchy, size_t chains, size_t temperatures, Stream stream,
-                const StopRequest& stop = never_stop);
+Annealed anneal(const Hierarchy& hierarchy, size_t chains, size_t temperatures,
+                const Stream& stream, const StopRequest& stop = never_stop);
 
 }  // namespace helmholtz

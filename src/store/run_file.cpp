@@ -1,0 +1,288 @@
+#include "store/run_file.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <array>
+
+#include "core/text.h"
+#include "models/model.h"
+#include "models/optimizer.h"
+#include "settings/experiment.h"
+
+namespace helmholtz {
+namespace {
+
+using hdf5::Node;
+
+constexpr std::array<std::string_view, 4> kStatusNames{"running", "stopped", "finished",
+                                                       "diverged"};
+
+template <class T>
+void write_list(const Node& group, const std::string& name, const std::vector<T>& values) {
+  const Node scale = group.add_scale(name + "_index", values.size());
+  group.add_array(name, values.data(), {&scale});
+}
+
+// Axes live at the root, where every group can see them.
+class ParameterWriter {
+ public:
+  explicit ParameterWriter(const Node& root) : root_(root) {}
+
+  void write(const State& state, const std::string& prefix) {
+    for (const Array& array : state.arrays()) {
+      if (array.internal()) continue;
+      std::vector<const Node*> axes(array.axes.size());
+      std::ranges::transform(array.axes, axes.begin(), [&](const Axis& a) { return &scale(a); });
+      root_.add_array(prefix + array.name, without_padding(state[array.name]).data(), axes);
+    }
+  }
+
+ private:
+  const Node& scale(const Axis& axis) {
+    if (!scales_.contains(axis.name))
+      scales_.emplace(axis.name, root_.add_scale(axis.name, axis.size));
+    return scales_.at(axis.name);
+  }
+
+  const Node& root_;
+  std::map<std::string, Node> scales_;
+};
+
+void write_identity(const Node& root, const RunIdentity& identity) {
+  const Assignments settings = describe(identity.settings);
+  root.set_integer("format_version", kFormatVersion);
+  root.set("model", settings.at("model"));
+  root.set_integer("seed", identity.settings.model.seed);
+  root.set_integer("steps", identity.settings.model.steps);
+  root.set_integer("data_width", identity.width);
+  root.set("data_fingerprint", identity.fingerprint);
+  root.set("settings", format_ini({.given = settings}));
+  root.set("platforms", fmt::format("{}", fmt::join(identity.platforms, "\n")));
+  if (identity.columns.empty()) return;
+  const Node data = root.add_group("data");
+  data.add_texts("column_names", identity.columns, data.add_scale("column", identity.width));
+}
+
+void write_history(const Node& root, const History& history, const DataSettings& data) {
+  const Node group = root.add_group("statistics");
+  group.set("split", validates_on_generator(data) ? "generator" : "validation");
+  const Node steps = group.add_scale("step", history.steps);
+  for (const History::Column& column : history.columns) {
+    const Node dataset = group.add_array(column.name, column.values.data(), {&steps});
+    if (!column.unit.empty()) dataset.set("units", column.unit);
+  }
+}
+
+void write_checkpoint(const Node& group, const Checkpoint& checkpoint) {
+  group.set_integer("step", checkpoint.step);
+  group.set_integer("statistics_rows", checkpoint.history.steps.size());
+  write_list(group, "state", checkpoint.state.packed());
+  if (checkpoint.best) write_list(group, "best", checkpoint.best->packed());
+  for (const auto& [name, partial] : checkpoint.evaluations) {
+    write_tally(group.add_group("evaluations/" + name), partial);
+  }
+}
+
+State blank_state(const RunIdentity& identity, size_t moments) {
+  const Settings& settings = identity.settings;
+  return {model_arrays(settings.model, settings.data, identity.width), moments};
+}
+
+template <class Open>
+Node open_run(const fs::path& path, const Open& open) {
+  Node root = in_context(path.string() + " is damaged, or not a run file", open);
+  check_format(root, path);
+  return root;
+}
+
+}  // namespace
+
+fs::path snapshot_file_in(const fs::path& folder, uint64_t step) {
+  return folder / "snapshots" / fmt::format("step-{:013}.h5", step);
+}
+
+std::vector<fs::path> snapshots_in(const fs::path& folder) {
+  return files_in(folder / "snapshots", ".h5");
+}
+
+std::string_view name_of(Status status) { return kStatusNames.at(size_t(status)); }
+
+void write_figures(const Node& node, const Figures& figures) {
+  for (const Figure& figure : figures) node.set_number(figure.key(), figure.value);
+}
+
+Figures read_figures(const Node& node) {
+  Figures figures;
+  for (const std::string& key : node.attributes())
+    figures.push_back(figure_from_key(key, node.number(key)));
+  return figures;
+}
+
+void write_tally(const Node& group, const PartialTally& partial) {
+  group.set_integer("blocks", partial.blocks);
+  write_list(group, "sums", partial.tally.sums);
+}
+
+PartialTally read_tally(const Node& group) {
+  PartialTally partial{uint64_t(group.integer("blocks")), Tally()};
+  partial.tally.sums = group["sums"].values<double>();
+  return partial;
+}
+
+void write_run_file(const fs::path& path, const RunIdentity& identity, const RunView& view,
+                    const Checkpoint* checkpoint) {
+  hdf5::write(path, [&](const Node& root) {
+    write_identity(root, identity);
+    root.set("status", name_of(view.status));
+    root.set_integer("step", view.step);
+    if (!view.history.steps.empty()) {
+      const Figures row = view.history.row(view.history.steps.size() - 1);
+      const Figure* latest = find_figure(row, criterion(identity.settings.model));
+      root.set("latest_figure", latest->key());
+      root.set_number("latest_value", latest->value);
+    }
+    ParameterWriter parameters(root);
+    parameters.write(view.best ? *view.best : view.last, "");
+    if (view.best) parameters.write(view.last, "last/");
+    write_history(root, view.history, identity.settings.data);
+    for (const auto& [split, figures] : view.results) {
+      write_figures(root.add_group("results/" + split), figures);
+    }
+    if (checkpoint != nullptr) write_checkpoint(root.add_group("resume"), *checkpoint);
+  });
+}
+
+void check_format(const Node& root, const fs::path& path) {
+  const int64_t version = in_context(path.string() + " is damaged", [&] {
+    return root.has_attribute("format_version") ? root.integer("format_version") : 0;
+  });
+  if (version <= 0)
+    refuse("{} was not written by helmholtz: it has no format_version", path.string());
+  if (version > kFormatVersion) {
+    throw NewerFormat(
+        fmt::format("{} has format {}, and this version reads up to {}: use a newer helmholtz",
+                    path.string(), version, kFormatVersion));
+  }
+}
+
+RunFile::RunFile(const fs::path& path)
+    : path_(path), root_(open_run(path, [&] { return Node::open(path); })) {}
+
+RunFile::RunFile(const fs::path& path, std::string_view bytes)
+    : path_(path), root_(open_run(path, [&] { return Node::open_image(bytes); })) {}
+
+template <class Read>
+auto RunFile::guarded(const Read& read) const {
+  return in_context(path_.string() + " is damaged, or not a run file", read);
+}
+
+RunHeader RunFile::header() const {
+  return guarded([&] {
+    const auto* status = std::ranges::find(kStatusNames, root_.text("status"));
+    if (status == kStatusNames.end()) refuse("its status is unknown");
+    RunHeader header{Status(status - kStatusNames.begin()), uint64_t(root_.integer("step")),
+                     uint64_t(root_.integer("steps")), std::nullopt,
+                     split(root_.text("platforms"), "\n").size()};
+    if (root_.has_attribute("latest_figure")) {
+      header.latest = figure_from_key(root_.text("latest_figure"), root_.number("latest_value"));
+    }
+    return header;
+  });
+}
+
+RunIdentity RunFile::identity() const {
+  return guarded([&] {
+    return RunIdentity{
+        resolve(parse_ini(root_.text("settings"), "its settings").given).settings,
+        size_t(root_.integer("data_width")), root_.text("data_fingerprint"),
+        split(root_.text("platforms"), "\n"),
+        root_.has("data") ? root_["data/column_names"].texts() : std::vector<std::string>()};
+  });
+}
+
+History RunFile::history() const {
+  return guarded([&] {
+    const Node group = root_["statistics"];
+    History history{group["step"].values<uint64_t>(), {}};
+    for (const std::string& name : group.children()) {
+      if (name == "step") continue;
+      const Node dataset = group[name];
+      history.columns.push_back({name, dataset.has_attribute("units") ? dataset.text("units") : "",
+                                 dataset.values<double>()});
+      if (history.columns.back().values.size() != history.steps.size()) {
+        refuse("the statistics differ in length");
+      }
+    }
+    return history;
+  });
+}
+
+Results RunFile::results() const {
+  return guarded([&] {
+    Results results;
+    if (!root_.has("results")) return results;
+    const Node group = root_["results"];
+    for (const std::string& split : group.children()) results[split] = read_figures(group[split]);
+    return results;
+  });
+}
+
+State RunFile::parameters(Parameters which) const {
+  State state = blank_state(identity(), 0);
+  guarded([&] {
+    const std::string prefix = which == Parameters::last && root_.has("last") ? "last/" : "";
+    for (const Array& array : state.arrays()) {
+      if (array.internal()) continue;
+      const std::vector<float> values = root_[prefix + array.name].values<float>();
+      if (values.size() != array.rows() * array.cols())
+        refuse("{} has the wrong shape", array.name);
+      copy_rows({values.data(), array.rows(), array.cols(), array.cols()}, state[array.name]);
+    }
+  });
+  return state;
+}
+
+Checkpoint RunFile::checkpoint() const {
+  const RunIdentity run = identity();
+  Checkpoint checkpoint{.state = blank_state(run, moments_of(run.settings.model.optimizer.kind)),
+                        .history = history()};
+  guarded([&] {
+    const Node group = root_["resume"];
+    checkpoint.step = uint64_t(group.integer("step"));
+    const auto rows = size_t(group.integer("statistics_rows"));
+    while (checkpoint.history.steps.size() > rows) checkpoint.history.drop_last();
+    checkpoint.state.unpack(group["state"].values<float>());
+    if (group.has("best"))
+      checkpoint.best.emplace(blank_state(run, 0)).unpack(group["best"].values<float>());
+    if (!group.has("evaluations")) return;
+    for (const std::string& name : group["evaluations"].children()) {
+      checkpoint.evaluations[name] = read_tally(group["evaluations/" + name]);
+    }
+  });
+  return checkpoint;
+}
+
+uint64_t RunFile::work_mark() const {
+  const RunHeader top = header();
+  return guarded([&] {
+    const Node group = root_["resume"];
+    uint64_t work =
+        top.step + uint64_t(group.integer("statistics_rows")) + (has_ended(top.status) ? 1 : 0);
+    if (!group.has("evaluations")) return work;
+    for (const std::string& name : group["evaluations"].children()) {
+      work += uint64_t(group["evaluations/" + name].integer("blocks")) << 32U;
+    }
+    return work;
+  });
+}
+
+void RunFile::verify() const {
+  header();
+  results();
+  checkpoint();
+  parameters(Parameters::best);
+  parameters(Parameters::last);
+}
+
+}  // namespace helmholtz

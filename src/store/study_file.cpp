@@ -1,0 +1,98 @@
+#include "store/study_file.h"
+
+#include "core/text.h"
+#include "store/survey.h"
+
+namespace helmholtz {
+namespace {
+
+using hdf5::Node;
+
+template <class Text>
+std::vector<std::string> each(const Study& study, const Text& text) {
+  std::vector<std::string> texts(study.variants.size());
+  std::ranges::transform(study.variants, texts.begin(), text);
+  return texts;
+}
+
+// Labels and the seeds' coordinates are for readers. The program goes by this group.
+void write_plan(const Node& plan, const Study& study, const Node& variants) {
+  const auto ini = [](const Assignments& values) { return format_ini({.given = values}); };
+  plan.add_texts("swept", each(study, [&](auto& v) { return ini(v.swept); }), variants);
+  plan.add_texts("settings", each(study, [&](auto& v) { return ini(describe(v.settings)); }),
+                 variants);
+  plan.add_texts("data_fingerprint", each(study, &StudyVariant::fingerprint), variants);
+  plan.add_texts("folder", each(study, &StudyVariant::folder), variants);
+  std::vector<uint64_t> steps(study.variants.size());
+  std::ranges::transform(study.variants, steps.begin(), &StudyVariant::steps);
+  plan.add_array("steps", steps.data(), {&variants});
+}
+
+void write_results(const Node& root, const std::vector<RunRecord>& runs,
+                   const std::vector<const Node*>& axes) {
+  std::map<std::string, History::Column> columns;
+  const auto cell = [&](const std::string& name, const std::string& unit, size_t run) -> double& {
+    auto& column = columns[name];
+    column.unit = unit;
+    column.values.resize(runs.size(), kNotANumber);
+    return column.values[run];
+  };
+  for (size_t r = 0; r < runs.size(); ++r) {
+    cell("finished", "", r) = runs[r].state == RunState::finished ? 1 : 0;
+    cell("diverged", "", r) = runs[r].state == RunState::diverged ? 1 : 0;
+    for (const auto& [source, figures] : runs[r].results) {
+      const std::string prefix = source == "valid" ? "" : replace_all(source, "-", "_") + "_";
+      for (const Figure& figure : figures)
+        cell(prefix + figure.name, figure.unit, r) = figure.value;
+    }
+  }
+  for (const auto& [name, column] : columns) {
+    const Node dataset = root.add_array(name, column.values.data(), axes);
+    if (!column.unit.empty()) dataset.set("units", column.unit);
+  }
+}
+
+}  // namespace
+
+fs::path run_folder(const fs::path& study_folder, const StudyVariant& variant, uint64_t seed) {
+  return study_folder / variant.folder / fmt::format("seed-{}", seed);
+}
+
+Study read_study(const fs::path& folder) {
+  const fs::path path = study_file_in(folder);
+  const std::string damaged =
+      path.string() + " is damaged (delete it, and repeat the study's command to rebuild it)";
+  const Node root = in_context(damaged, [&] { return Node::open(path); });
+  check_format(root, path);
+  return in_context(damaged, [&] {
+    Study study{{}, root["seed"].values<uint64_t>()};
+    const auto swept = root["plan/swept"].texts();
+    const auto settings = root["plan/settings"].texts();
+    const auto fingerprints = root["plan/data_fingerprint"].texts();
+    const auto folders = root["plan/folder"].texts();
+    const auto steps = root["plan/steps"].values<uint64_t>();
+    for (size_t v = 0; v < swept.size(); ++v) {
+      study.variants.push_back({{parse_ini(swept[v], "a sweep").given,
+                                 resolve(parse_ini(settings.at(v), "its settings").given).settings},
+                                fingerprints.at(v),
+                                steps.at(v),
+                                folders.at(v)});
+    }
+    return study;
+  });
+}
+
+void write_study(const fs::path& folder, const Study& study, const std::vector<RunRecord>& runs) {
+  replace_file(study_file_in(folder), [&](const fs::path& temporary) {
+    hdf5::write(temporary, [&](const Node& root) {
+      root.set_integer("format_version", kFormatVersion);
+      const Node variants =
+          root.add_scale("variant", each(study, [](auto& v) { return label_of(v.swept); }));
+      const Node seeds = root.add_scale("seed", study.seeds);
+      write_plan(root.add_group("plan"), study, variants);
+      write_results(root, runs, {&variants, &seeds});
+    });
+  });
+}
+
+}  // namespace helmholtz

@@ -1,0 +1,33 @@
+// study.h5: which runs a study has, and their results as arrays over variant and seed.
+#pragma once
+
+#include <vector>
+
+#include "formats/files.h"
+#include "settings/variants.h"
+
+namespace helmholtz {
+
+struct RunRecord;
+
+inline fs::path study_file_in(const fs::path& folder) { return folder / "study.h5"; }
+
+struct StudyVariant : Variant {
+  std::string fingerprint;  // of its data
+  uint64_t steps = 0;       // which its settings may leave to the data
+  std::string folder;
+};
+
+struct Study {
+  std::vector<StudyVariant> variants;
+  std::vector<uint64_t> seeds;
+};
+
+fs::path run_folder(const fs::path& study_folder, const StudyVariant& variant, uint64_t seed);
+
+Study read_study(const fs::path& folder);
+
+// `runs` go through the seeds of one variant after another.
+void write_study(const fs::path& folder, const Study& study, const std::vector<RunRecord>& runs);
+
+}  // namespace helmholtz

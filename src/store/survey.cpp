@@ -1,0 +1,146 @@
+#include "store/survey.h"
+
+#include <array>
+
+#include "store/evaluation_file.h"
+
+namespace helmholtz {
+namespace {
+
+fs::path folder_of_study(const fs::path& path) {
+  return fs::is_directory(path) ? path : fs::absolute(path).parent_path();
+}
+
+RunState state_of(const RunHeader& header, uint64_t planned_steps) {
+  if (header.status == Status::diverged) return RunState::diverged;
+  if (header.status == Status::running) return RunState::killed;
+  const bool complete = header.status == Status::finished && header.steps >= planned_steps;
+  return complete ? RunState::finished : RunState::stopped;
+}
+
+void read_saved(RunRecord& run, Detail detail) {
+  const RunFile file(run.file);
+  const RunHeader header = file.header();
+  run.state = state_of(header, run.progress.total);
+  run.progress = {header.step, std::max(header.steps, run.progress.total), 0, header.latest};
+  if (header.platforms > 1) run.remark = "resumed on another processor or build";
+  if (detail >= Detail::history) run.history = file.history();
+  if (detail < Detail::results || run.state != RunState::finished) return;
+  run.results = file.results();
+  for (const fs::path& path : evaluations_in(folder_of_run(run.file))) {
+    const auto stored = read_evaluation(path);
+    const bool of_snapshot = path.stem().string().find("-step-") != std::string::npos;
+    if (stored && !of_snapshot && stored->step == header.step && !stored->figures.empty()) {
+      run.results[path.stem()] = stored->figures;
+    }
+  }
+}
+
+RunRecord survey_run(RunRecord run, Detail detail) {
+  // The lease comes first: a run that ends between the two looks must not seem to have been killed.
+  const std::optional<Holder> holder = find_holder(run.file);
+  try {
+    if (fs::exists(run.file)) read_saved(run, detail);
+  } catch (const InputError& error) {
+    run.state = RunState::damaged;
+    run.remark = error.what();
+    run.results.clear();
+  }
+  if (holder && holder->alive &&
+      !(has_ended(run.state) && holder->progress.total <= run.progress.total)) {
+    run.state = RunState::running;
+    run.results.clear();
+    run.remark = holder->who + (run.remark.empty() ? "" : "; " + run.remark);
+    // A checkpoint can be newer than the last heartbeat.
+    const uint64_t done = std::max(run.progress.done, holder->progress.done);
+    if (holder->progress.total > 0) run.progress = holder->progress;
+    run.progress.done = done;
+  } else if (holder && (run.state == RunState::waiting || run.state == RunState::stopped)) {
+    run.state = RunState::killed;
+  }
+  return run;
+}
+
+}  // namespace
+
+std::string_view name_of(RunState state) {
+  constexpr std::array<std::string_view, 7> kNames{"waiting",  "running",  "stopped", "killed",
+                                                   "finished", "diverged", "damaged"};
+  return kNames.at(size_t(state));
+}
+
+bool is_study(const fs::path& path) {
+  std::error_code ignored;
+  return path.filename() == "study.h5" || fs::exists(study_file_in(path), ignored);
+}
+
+fs::path find_run_file(const fs::path& run) {
+  if (!fs::exists(run)) refuse("{} does not exist", run.string());
+  if (is_study(run)) {
+    const fs::path folder = folder_of_study(run);
+    const Study study = read_study(folder);
+    refuse("{} is a study: name one of its runs, such as {}", run.string(),
+           run_folder(folder, study.variants[0], study.seeds[0]).string());
+  }
+  if (!fs::is_directory(run)) return run;
+  if (!fs::exists(run_file_in(run))) refuse("{} holds no run.h5 or study.h5", run.string());
+  return run_file_in(run);
+}
+
+fs::path folder_of_run(const fs::path& run_file) {
+  const fs::path folder = fs::absolute(run_file).parent_path();
+  return folder.filename() == "snapshots" && run_file.filename() != "run.h5" ? folder.parent_path()
+                                                                             : folder;
+}
+
+RunRecord survey_planned_run(const fs::path& folder, const StudyVariant& variant, uint64_t seed,
+                             Detail detail) {
+  return survey_run({.seed = seed,
+                     .file = run_file_in(run_folder(folder, variant, seed)),
+                     .progress = {.total = variant.steps}},
+                    detail);
+}
+
+Survey survey_study(const fs::path& folder, Study study, Detail detail) {
+  Survey result{folder, true, std::move(study), {}};
+  for (size_t v = 0; v < result.study.variants.size(); ++v) {
+    for (const uint64_t seed : result.study.seeds) {
+      result.runs.emplace_back(survey_planned_run(folder, result.study.variants[v], seed, detail))
+          .variant = v;
+    }
+  }
+  return result;
+}
+
+Survey survey(const fs::path& path, Detail detail) {
+  if (is_study(path)) {
+    const fs::path folder = folder_of_study(path);
+    return survey_study(folder, read_study(folder), detail);
+  }
+  if (!fs::exists(run_file_in(path)) && find_holder(run_file_in(path))) {
+    if (detail > Detail::state) refuse("{} has no checkpoint yet", path.string());
+    return {path, false, {{StudyVariant{}}, {}}, {survey_run({.file = run_file_in(path)}, detail)}};
+  }
+  const fs::path file = find_run_file(path);
+  const RunIdentity identity = RunFile(file).identity();
+  const ModelSettings& model = identity.settings.model;
+  const StudyVariant variant{{{}, identity.settings}, identity.fingerprint, model.steps, ""};
+  Survey result{folder_of_run(file),
+                false,
+                {{variant}, {model.seed}},
+                {survey_run({.seed = model.seed, .file = file}, detail)}};
+  if (result.runs[0].state == RunState::damaged) refuse("{}", result.runs[0].remark);
+  return result;
+}
+
+std::string count_states(std::span<const RunRecord> runs) {
+  std::map<RunState, size_t> counts;
+  for (const RunRecord& run : runs) ++counts[run.state];
+  std::string text;
+  for (const auto& [state, count] : counts) {
+    text += fmt::format("{}{} {}", text.empty() ? "" : ", ", count, name_of(state));
+  }
+  return text;
+}
+
+}  // namespace helmholtz

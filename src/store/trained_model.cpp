@@ -1,0 +1,48 @@
+#include "store/trained_model.h"
+
+#include "formats/readers.h"
+#include "models/energy/hierarchy.h"
+#include "settings/experiment.h"
+#include "store/survey.h"
+
+namespace helmholtz {
+
+TrainedModel open_trained(const fs::path& run, Parameters which) {
+  const fs::path path = find_run_file(run);
+  const RunFile file(path);
+  TrainedModel model{path, file.identity(), file.header(), file.parameters(which)};
+  if (!model.parameters.finite())
+    refuse("{} has diverged: its parameters are not finite", path.string());
+  return model;
+}
+
+std::vector<fs::path> inputs_of(const TrainedModel& model, const fs::path& other) {
+  const DataSettings& data = model.settings().data;
+  std::vector<fs::path> files = snapshots_in(folder_of_run(model.file));
+  files.insert(files.end(),
+               {model.file, other, file_of(data.train), file_of(data.valid), file_of(data.test)});
+  return files;
+}
+
+Whitening whitening_of(const TrainedModel& model) {
+  return model.is_energy() ? whitening_in(model.parameters, model.settings().data) : Whitening{};
+}
+
+Examples examples_for(const TrainedModel& model, DataLoader& loader, const std::string& source) {
+  Dataset like;
+  like.width = model.identity.width;
+  like.columns = model.identity.columns;
+  like.whitening = whitening_of(model);
+  return loader.examples(model.settings(), like, anchor_source(source, "."));
+}
+
+const Dataset& own_dataset(const TrainedModel& model, DataLoader& loader) {
+  const Whitening whitening = whitening_of(model);
+  const Dataset& data = loader.dataset(model.settings(), {.count = 0}, &whitening);
+  const std::vector<std::string> changes =
+      data_differences(model.identity.fingerprint, data.fingerprint);
+  if (!changes.empty()) refuse("since {} was trained, {}", model.file.string(), changes[0]);
+  return data;
+}
+
+}  // namespace helmholtz

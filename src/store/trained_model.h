@@ -1,0 +1,36 @@
+#pragma once
+
+#include "data/data_loader.h"
+#include "formats/checksum.h"
+#include "store/run_file.h"
+
+namespace helmholtz {
+
+// What the commands that use a run need of it.
+struct TrainedModel {
+  fs::path file;
+  RunIdentity identity;
+  RunHeader header;
+  State parameters;
+
+  const Settings& settings() const { return identity.settings; }
+  bool is_energy() const { return helmholtz::is_energy(settings()); }
+  uint32_t checksum() const { return helmholtz::checksum(bytes_of(parameters.packed())); }
+};
+
+// `run` is a run's folder, its run.h5 or a snapshot. Refuses parameters that are not finite.
+TrainedModel open_trained(const fs::path& run, Parameters which);
+
+// The run's own files and its data, which no output may replace, and `other`.
+std::vector<fs::path> inputs_of(const TrainedModel& model, const fs::path& other = {});
+
+Whitening whitening_of(const TrainedModel& model);  // empty for a Helmholtz machine
+
+// As the model takes them: binarized or whitened like its training data.
+Examples examples_for(const TrainedModel& model, DataLoader& loader, const std::string& source);
+
+// The data that the run was validated and tested on, with a sample of its training rows. Refuses if
+// that has changed since.
+const Dataset& own_dataset(const TrainedModel& model, DataLoader& loader);
+
+}  // namespace helmholtz

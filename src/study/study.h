@@ -1,0 +1,33 @@
+// Studies: every variant of an experiment, for every seed.
+#pragma once
+
+#include "data/data_loader.h"
+#include "run/work_list.h"
+#include "store/survey.h"
+#include "study/study_growth.h"
+
+namespace helmholtz {
+
+// Loads every variant's data and checks its model, so that no run starts unless all can. It writes
+// nothing.
+Study plan_study(const Experiment& experiment, DataLoader& loader, const Team& world);
+
+// Records what `merge_study` gives in study.h5.
+void register_study(const fs::path& folder, const Experiment& experiment, Study& wanted);
+
+// Brings study.h5 up to date with the runs, and returns what it found.
+Survey collect_study(const fs::path& folder);
+
+struct PlannedRun {
+  size_t variant;
+  uint64_t seed;
+};
+
+// Those with the most shards first.
+std::vector<PlannedRun> runs_of(const Study& study);
+
+// It refers to all its arguments.
+WorkList study_work(const fs::path& folder, const Study& study, const std::vector<PlannedRun>& runs,
+                    DataLoader& loader);
+
+}  // namespace helmholtz
