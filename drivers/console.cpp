@@ -91,6 +91,18 @@ void print(std::string_view text) {
 
 void note(std::string_view line) { to_error_stream(fmt::format("{}{}\n", bar_eraser(), line)); }
 
+void tidy_up_on_signals() {
+  struct sigaction action {};
+  action.sa_handler = [](int signal) {
+    remove_unfinished_file();
+    std::raise(signal);
+  };
+  action.sa_flags = int(SA_RESETHAND);
+  for (const int signal : {SIGTERM, SIGINT, SIGHUP, SIGQUIT, SIGUSR1, SIGPIPE, SIGXCPU}) {
+    if (std::signal(signal, SIG_IGN) != SIG_IGN) sigaction(signal, &action, nullptr);
+  }
+}
+
 void catch_stop_signals() {
   struct sigaction action {};
   action.sa_handler = [](int signal) { (signal == SIGUSR1 ? warned : told_to_end) = true; };

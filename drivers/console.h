@@ -14,6 +14,9 @@ void print(std::string_view text);
 // To standard error, as a line of its own.
 void note(std::string_view line);
 
+// A signal that ends the process first removes the file that it was writing.
+void tidy_up_on_signals();
+
 // From here on USR1, TERM and INT only ask for a stop, however often they come.
 void catch_stop_signals();
 bool was_signalled();

@@ -34,6 +34,16 @@ auto in_context(std::string_view where, const Action& action) {
   }
 }
 
+// Another process has taken over what this one was writing.
+struct LeaseLost : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
+// A stop was asked for during a wait, when there was nothing to save.
+struct Stopped : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
 // Polled inside long computations, which give up early once it returns true.
 using StopRequest = std::function<bool()>;
 

@@ -32,7 +32,9 @@ std::string cause() {
   const size_t quoted = words.find(kQuote);
   if (quoted == std::string::npos) return words;
   words.erase(0, quoted + kQuote.size());
-  return words.substr(0, words.find('\''));
+  words = words.substr(0, words.find('\''));
+  throw_if_transient(words, "an HDF5 file");  // which is no sign of damage
+  return words;
 }
 
 template <class Status>

@@ -1,5 +1,10 @@
-// A lease gives one process the right to write a file. It needs no locks from the file system, and
-// one that a killed process left behind gives way by itself.
+// A lease gives one process the right to write in a file's folder. It needs no locks from the file
+// system, and one that a killed process left behind gives way by itself.
+//
+// It has two parts. The file NAME.lease.N says who holds it, and its age whether they are alive.
+// That judgement can be wrong, so safety rests on the second part alone: the holder writes behind a
+// `Fence`, whose drafts are the only entry of the folder .NAME.lease.drafts. A successor has to
+// empty that folder before it can rename its own into place.
 #pragma once
 
 #include <condition_variable>
@@ -9,6 +14,7 @@
 #include <string>
 #include <thread>
 
+#include "core/error.h"
 #include "core/figures.h"
 #include "formats/files.h"
 
@@ -29,7 +35,8 @@ struct Progress {
 
 struct Holder {
   bool alive = false;
-  std::string who;  // for messages
+  bool overdue = false;  // it has missed heartbeats, so its lease may be about to lapse
+  std::string who;       // for messages
   Progress progress;
 };
 
@@ -41,7 +48,10 @@ class Lease {
   // Null if a live process holds it. Clears away what dead holders left, their partial files too.
   static std::unique_ptr<Lease> claim(const fs::path& file);
 
-  Lease(fs::path path, std::string owner);
+  // Throws `Stopped` if it is asked to stop while it waits.
+  static std::unique_ptr<Lease> wait_for(const fs::path& file, const StopRequest& stop);
+
+  Lease(fs::path path, std::string owner, fs::path drafts);
   Lease(const Lease&) = delete;
   Lease& operator=(const Lease&) = delete;
   ~Lease();
@@ -49,15 +59,17 @@ class Lease {
   // Goes out with the next heartbeat.
   void report(const Progress& progress);
 
-  // Fails if this process was frozen for so long that another took over.
+  // Throws `LeaseLost` if this process was silent for so long that another took over.
   void confirm() const;
 
  private:
-  bool still_ours() const;
+  bool is_held() const;
+  void beat(const std::string& text) const;
   void beat_until_released();
 
   fs::path path_;
   std::string owner_;
+  Fence fence_;
   std::mutex mutex_;
   std::condition_variable released_signal_;
   bool released_ = false;
