@@ -40,23 +40,40 @@ const Command& find_command(const std::string& name) {
          near.empty() ? "; see 'helmholtz --help'" : near);
 }
 
+// The first word that is neither an option nor its value. Only switches take none.
+Words::iterator first_free_word(Words& words) {
+  const auto is_switch = [](const std::string& word) {
+    return std::ranges::any_of(commands(), [&](const Command& command) {
+      return std::ranges::any_of(command.flags, [&](const Flag& flag) {
+        return flag.syntax.empty() && word == "--" + flag.name;
+      });
+    });
+  };
+  auto word = words.begin();
+  while (word != words.end() && word->starts_with("--")) {
+    const bool takes_next = word->find('=') == std::string::npos && !is_switch(*word);
+    if (++word != words.end() && takes_next) ++word;
+  }
+  return word;
+}
+
 // Takes the wrapped command's name out of the words, and turns those after "--" into --sbatch
 // flags.
 Command wrap(const std::string& wrapper, Words& words) {
   const auto divider = std::ranges::find(words, "--");
   const Words passed(divider == words.end() ? divider : divider + 1, words.end());
   words.erase(divider, words.end());
+  const auto name = first_free_word(words);
+  if (name == words.end() || std::ranges::count(Words{"train", "study", "evaluate"}, *name) == 0)
+    refuse("{} takes train, study or evaluate", wrapper);
+  const Command& wrapped = find_command(*name);
+  words.erase(name);
   for (const std::string& word : passed) {
     const bool is_value = !word.starts_with('-') && &word != passed.data();
     if (!is_value) words.emplace_back("--sbatch=");
     const bool after_long_flag = is_value && words.back().starts_with("--sbatch=--");
     words.back() += after_long_flag ? "=" + word : word;
   }
-  const Words wrappable{"train", "study", "evaluate"};
-  const auto name = std::ranges::find_first_of(words, wrappable);
-  if (name == words.end()) refuse("{} takes train, study or evaluate", wrapper);
-  const Command& wrapped = find_command(*name);
-  words.erase(name);
   return (wrapper == "job" ? job_command : submit_command)(&wrapped);
 }
 
@@ -96,6 +113,7 @@ int report(const std::exception& error, const Team& world) {
 }
 
 int run(const Words& words) {
+  tidy_up_on_signals();
   // Before MPI starts, since a launcher's USR1 kills a process that has no handler yet.
   const auto named = std::ranges::find(commands(), words.empty() ? "" : words[0], &Command::name);
   if (named != commands().end() && named->uses_ranks) catch_stop_signals();

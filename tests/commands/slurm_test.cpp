@@ -126,7 +126,30 @@ TEST_F(Slurm, RunsTheScriptsThatAreShippedForEditing) {
   }
 }
 
+TEST_F(Slurm, StartsTheRanksWithTheLauncherThatWasNamed) {
+  write_file("launch", "#!/bin/sh\necho \"launching with $1\"\nshift\nexec mpirun \"$@\"\n");
+  fs::permissions("launch", fs::perms(0755));
+  const std::string train = "train bars --shards 3 --steps 5000 --out ";
+  submit(train + "run --launcher './launch care'");
+  succeed("helmholtz " + train + "whole");
+  wait_for_empty_queue();
+  EXPECT_EQ(occurrences(logs_of("run"), "launching with care"), 1);
+  EXPECT_EQ(occurrences(logs_of("run"), "Finished"), 1) << "the ranks were one team";
+  expect_same_runs("run", "whole");
+}
+
 using Submit = InScratch;
+
+TEST_F(Submit, TellsItsCommandFromTheValueOfAnOption) {
+  for (const char* start : {"--partition train --account evaluate --dry-run study",
+                            "--dry-run --partition=train --account evaluate study"}) {
+    const std::string script =
+        succeed(fmt::format("helmholtz submit {} bars --seeds 1-2 --out train", start));
+    for (const char* words : {"--partition=train\n", "--account=evaluate\n", " job study "})
+      EXPECT_THAT(script, HasSubstr(words));
+  }
+  expect_refusal("helmholtz submit --partition train bars --out run", "takes train, study or");
+}
 
 TEST_F(Submit, ADryRunPrintsTheScriptAndWritesNothing) {
   const std::string script = succeed(
