@@ -1,6 +1,7 @@
 #include "drivers/console.h"
 
 #include <sys/ioctl.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include <atomic>
@@ -18,8 +19,14 @@ namespace helmholtz {
 namespace {
 
 const double kProgramStart = now();
-std::atomic<bool> warned = false;
-std::atomic<bool> told_to_end = false;
+
+struct StopSignals {
+  std::atomic<int> first;  // 0 until one comes
+  std::atomic<bool> told_to_end;
+};
+
+// Shared with the copies that this process makes of itself, so that all stop at once.
+StopSignals* stop_signals = nullptr;
 
 bool on_terminal() {
   static const bool kTerminal = isatty(STDERR_FILENO) == 1 && environment("TERM") != "dumb";
@@ -104,8 +111,16 @@ void tidy_up_on_signals() {
 }
 
 void catch_stop_signals() {
+  void* memory =
+      mmap(nullptr, sizeof(StopSignals), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+  if (memory == MAP_FAILED) throw std::bad_alloc();
+  stop_signals = new (memory) StopSignals{};
   struct sigaction action {};
-  action.sa_handler = [](int signal) { (signal == SIGUSR1 ? warned : told_to_end) = true; };
+  action.sa_handler = [](int signal) {
+    int none = 0;
+    if (signal != SIGUSR1) stop_signals->told_to_end = true;
+    stop_signals->first.compare_exchange_strong(none, signal);
+  };
   action.sa_flags = SA_RESTART;
   for (const int signal : {SIGUSR1, SIGTERM, SIGINT}) sigaction(signal, &action, nullptr);
   // A closed terminal is a reason to save too, unless nohup said otherwise.
@@ -113,8 +128,8 @@ void catch_stop_signals() {
   std::signal(SIGPIPE, SIG_IGN);  // a log that nobody reads any more must not cost the run
 }
 
-bool was_signalled() { return warned || told_to_end; }
-bool was_signalled_to_end() { return told_to_end; }
+bool was_signalled() { return stop_signals != nullptr && stop_signals->first != 0; }
+bool was_signalled_to_end() { return stop_signals != nullptr && stop_signals->told_to_end; }
 
 Host console_host(double max_time, const std::string& unit, bool shows_progress) {
   Host host;

@@ -1,6 +1,8 @@
 // The inside of a batch job: all the logic of signals and requeueing, for every script.
+#include <csignal>
+
+#include "cluster/slurm.h"
 #include "core/host.h"
-#include "core/numbers.h"
 #include "drivers/command.h"
 #include "drivers/console.h"
 #include "drivers/processes.h"
@@ -29,7 +31,7 @@ uint64_t work_mark(const fs::path& path) {
 
 std::vector<std::string> command_line(const Command& wrapped, const Arguments& arguments) {
   std::vector<std::string> words;
-  if (arguments.has("launcher") || to_number(environment("SLURM_NTASKS")).value_or(1) > 1) {
+  if (arguments.has("launcher") || count_in_environment("SLURM_NTASKS", 1) > 1) {
     words = split(arguments.text("launcher", "srun --mpi=pmix"), " ");
     std::erase(words, "");
   }
@@ -45,36 +47,24 @@ std::vector<std::string> command_line(const Command& wrapped, const Arguments& a
   return words;
 }
 
-// The plain job number of an array's last task would requeue the whole array.
-std::string this_job() {
-  const std::string array = environment("SLURM_ARRAY_JOB_ID");
-  return array.empty() ? environment("SLURM_JOB_ID")
-                       : array + "_" + environment("SLURM_ARRAY_TASK_ID");
-}
-
 int run_job(const Command& wrapped, const Arguments& arguments) {
   catch_stop_signals();
-  if (this_job().empty())
+  if (environment("SLURM_JOB_ID").empty())
     refuse("'job' runs inside a SLURM batch script; use 'submit' to make one");
   const uint64_t most = arguments.get("max-requeues", count(0, 10'000), 100);
   const fs::path folder = wrapped.takes_settings ? arguments.required("out") : arguments.subject;
+  drop_what_the_job_inherited();
   const uint64_t before = work_mark(folder);
   const int status = run_program(command_line(wrapped, arguments));
-  if (status == kDone || (status != kStopped && !was_signalled())) return status;
+  const bool interrupted = status == kStopped || status == 128 + SIGKILL || was_signalled();
+  if (status == kDone || !interrupted) return status;
 
-  // After TERM the job was either cancelled or preempted, and SLURM requeues the preempted itself.
-  std::string obstacle;
-  if (was_signalled_to_end()) {
-    obstacle = "it was told to end";
-  } else if (work_mark(folder) == before) {
-    obstacle = "it made no progress";
-  } else if (to_number(environment("SLURM_RESTART_COUNT")).value_or(0) >= double(most)) {
-    obstacle = fmt::format("it has used up --max-requeues {}", most);
-  }
-  note(obstacle.empty() ? fmt::format("Requeueing job {}", this_job())
-                        : fmt::format("Not requeueing job {}: {}", this_job(), obstacle));
-  if (obstacle.empty()) replace_process({"scontrol", "requeue", this_job()});
-  return kStopped;
+  const std::string obstacle = work_mark(folder) == before ? "it made no progress"
+                               : job_restarts() >= most
+                                   ? fmt::format("it has used up --max-requeues {}", most)
+                                   : requeue_this_job(was_signalled_to_end, note);
+  if (!obstacle.empty()) note(fmt::format("Not requeueing job {}: {}", job_name(), obstacle));
+  return was_signalled() ? kStopped : status;
 }
 
 }  // namespace

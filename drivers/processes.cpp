@@ -6,6 +6,7 @@
 #include <csignal>
 #include <cstring>
 
+#include "cluster/programs.h"
 #include "drivers/command.h"
 #include "drivers/console.h"
 
@@ -33,7 +34,7 @@ std::vector<int> wait_for(std::set<pid_t> children) {
     if (const pid_t ended = waitpid(-1, &status, WNOHANG); ended <= 0) {
       sleep_for(0.005);
     } else if (children.erase(ended) > 0) {
-      statuses.push_back(WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status));
+      statuses.push_back(shell_status(status));
     }
     if (now() >= next_warning && (was_signalled() || std::ranges::count(statuses, kStopped) > 0)) {
       for (const pid_t child : children) kill(child, SIGUSR1);
@@ -43,24 +44,8 @@ std::vector<int> wait_for(std::set<pid_t> children) {
   return statuses;
 }
 
-void replace_process(std::vector<std::string> words) {
-  std::vector<char*> pointers(words.size() + 1);
-  std::ranges::transform(words, pointers.begin(), [](std::string& word) { return word.data(); });
-  execvp(pointers[0], pointers.data());
-  fail("cannot run {}: {}", words[0], std::strerror(errno));
-}
-
 int run_program(const std::vector<std::string>& words) {
-  return wait_for({start_child([&]() -> int { replace_process(words); })})[0];
-}
-
-std::string output_of(const std::string& command) {
-  FILE* pipe = popen(command.c_str(), "r");
-  if (pipe == nullptr) return "";
-  std::string text;
-  for (int c = std::fgetc(pipe); c != EOF; c = std::fgetc(pipe)) text += char(c);
-  pclose(pipe);
-  return text;
+  return wait_for({start_program(words)})[0];
 }
 
 std::string shell_quoted(const std::string& word) {

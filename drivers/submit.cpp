@@ -1,4 +1,4 @@
-#include "core/numbers.h"
+#include "cluster/sbatch.h"
 #include "drivers/console.h"
 #include "drivers/processes.h"
 #include "drivers/training_commands.h"
@@ -48,9 +48,6 @@ Submission plan_train(const Arguments& arguments) {
   Submission submission = with_settings(arguments, {.given = describe(settings)});
   already_ended(submission.folder, identity);
   submission.tasks = settings.loop.shards;
-  if (arguments.get("tasks", count(1, 1'000'000), 1) > submission.tasks) {
-    refuse("--tasks: more ranks than the {}; raise --shards", counted(submission.tasks, "shard"));
-  }
   return submission;
 }
 
@@ -89,6 +86,28 @@ Submission plan_evaluate(const Arguments& arguments) {
   return submission;
 }
 
+JobRequest request_in(const Command& wrapped, const Arguments& arguments,
+                      const Submission& submission) {
+  JobRequest request{.name = "helmholtz-" + wrapped.name,
+                     .logs = submission.folder / "slurm",
+                     .partition = arguments.text("partition"),
+                     .account = arguments.text("account")};
+  if (arguments.has("time"))
+    request.minutes = in_context("--time", [&] { return minutes_in(arguments.text("time")); });
+  if (arguments.has("tasks")) request.tasks = arguments.get("tasks", count(1, 1'000'000), 1);
+  if (arguments.has("array")) request.array = array_of(arguments.get("array", count(1, 1000), 1));
+  add_sbatch_flags(request, arguments.all("sbatch"));
+
+  if (!request.array)
+    request.array = array_of(request.tasks ? 1 : std::min(submission.runs, kUsualArraySize));
+  if (!request.tasks) request.tasks = submission.tasks > 1 ? within_cluster(submission.tasks) : 1;
+  if (!request.array->empty() && submission.runs == 1)
+    refuse("--array: there is only one run to share out");
+  if (wrapped.name == "train" && *request.tasks > submission.tasks)
+    refuse("--tasks: more ranks than the {}; raise --shards", counted(submission.tasks, "shard"));
+  return request;
+}
+
 // sbatch reads quotes and backslashes in a directive much as a shell does, but expands nothing.
 std::string directive(const std::string& flag) {
   if (flag.find_first_of("\r\n") != std::string::npos)
@@ -99,57 +118,24 @@ std::string directive(const std::string& flag) {
   return fmt::format("#SBATCH {}\"{}\"\n", flag.substr(0, name), value);
 }
 
-// For sbatch, a bare number is minutes.
-double limit_in(const Arguments& arguments) {
-  const std::string text = arguments.text("time");
-  const auto minutes = to_number(text);
-  return minutes ? 60 * std::max(*minutes, 0.0) : arguments.get("time", duration(), 0);
-}
-
-// A job that asks for more processors than there are would be refused, or wait for ever.
-size_t within_cluster(size_t tasks) {
-  const auto total = to_number(
-      split(split(output_of("sinfo --noheader --format=%C 2>/dev/null"), "\n")[0], "/").back());
-  return total && *total >= 1 ? std::min(tasks, size_t(*total)) : tasks;
-}
-
-std::string script_for(const Command& wrapped, const Arguments& arguments,
-                       const Submission& submission) {
-  const size_t usual_tasks = submission.tasks > 1 ? within_cluster(submission.tasks) : 1;
-  const size_t tasks = arguments.get("tasks", count(1, 1'000'000), usual_tasks);
-  const size_t array =
-      arguments.get("array", count(1, 1000),
-                    arguments.has("tasks") ? 1 : std::min(submission.runs, kUsualArraySize));
-  if (array > 1 && submission.runs == 1) refuse("--array: there is only one run to share out");
-  const double limit = limit_in(arguments);
-  const std::string logs = replace_all((submission.folder / "slurm").string(), "%", "%%");
-
-  std::string script = "#!/bin/sh\n" + directive("--job-name=helmholtz-" + wrapped.name);
-  script += directive(fmt::format("--output={}/{}.log", logs, array > 1 ? "%A_%a" : "%j"));
-  script += directive("--open-mode=append") + directive("--requeue") +
-            directive(fmt::format("--ntasks={}", tasks));
-  if (array > 1) script += directive(fmt::format("--array=1-{}", array));
-  // The warning can come a minute early, so a short job gets a short one.
-  script += directive(
-      fmt::format("--signal=B:USR1@{:.0f}", limit > 0 ? std::clamp(limit / 10, 10.0, 120.0) : 120));
-  if (limit > 0) script += directive(fmt::format("--time={:.0f}", std::ceil(limit / 60)));
-  for (const std::string name : {"partition", "account"}) {
-    if (arguments.has(name))
-      script += directive(fmt::format("--{}={}", name, arguments.text(name)));
-  }
-  for (const std::string& flag : arguments.all("sbatch")) {
-    if (!flag.starts_with('-'))
-      refuse("--sbatch: '{}' is not a flag such as --mem=4G", excerpt(flag));
-    script += directive(flag);
-  }
-
-  Submission line = submission;
+std::string script_for(const Command& wrapped, const Arguments& arguments, Submission submission,
+                       const std::vector<std::string>& sbatch_flags) {
+  std::string script = "#!/bin/sh\n";
+  for (const std::string& flag : sbatch_flags) script += directive(flag);
   for (const Flag& flag : job_command(nullptr).flags) {
-    if (arguments.has(flag.name)) add_option(line, flag.name, arguments.text(flag.name));
+    if (arguments.has(flag.name)) add_option(submission, flag.name, arguments.text(flag.name));
   }
   return fmt::format("{}\nexec {} job {} \\\n  {}\n", script,
                      shell_quoted(fs::read_symlink("/proc/self/exe")), wrapped.name,
-                     fmt::join(line.words, " \\\n  "));
+                     fmt::join(submission.words, " \\\n  "));
+}
+
+// The file and those of its folders that are not there yet, innermost first.
+std::vector<fs::path> missing_parts_of(fs::path path) {
+  std::vector<fs::path> missing;
+  for (; path.has_relative_path() && !status_of(path); path = path.parent_path())
+    missing.push_back(path);
+  return missing;
 }
 
 int run_submit(const Command& wrapped, const Arguments& arguments) {
@@ -158,19 +144,28 @@ int run_submit(const Command& wrapped, const Arguments& arguments) {
   const Submission submission = wrapped.name == "train"   ? plan_train(arguments)
                                 : wrapped.name == "study" ? plan_study(arguments)
                                                           : plan_evaluate(arguments);
-  const std::string script = script_for(wrapped, arguments, submission);
+  const JobRequest request = request_in(wrapped, arguments, submission);
+  const std::vector<std::string> flags = sbatch_flags(request);
+  const std::string script = script_for(wrapped, arguments, submission, flags);
   if (arguments.has("dry-run")) {
     print(script);
     return kDone;
   }
-  if (output_of("command -v sbatch").empty())
-    refuse("there is no sbatch here; --dry-run prints the script");
-  submission.record();
-  make_folder(submission.folder / "slurm");
+  if (!is_installed("sbatch")) refuse("there is no sbatch here; --dry-run prints the script");
   const fs::path path =
-      submission.folder / "slurm" / fmt::format("{}-{:08x}.sbatch", wrapped.name, checksum(script));
+      request.logs / fmt::format("{}-{:08x}.sbatch", wrapped.name, checksum(script));
+  const std::vector<fs::path> made = missing_parts_of(path);
+  make_folder(request.logs);
   replace_file_with(path, script);
-  if (run_program({"sbatch", path}) != 0) refuse("sbatch refused {}", path.string());
+  const Reply reply = submit_script(path, flags);
+  if (reply.status != 0) {
+    std::error_code in_use;
+    for (const fs::path& part : made) fs::remove(part, in_use);
+    refuse("sbatch refused the job: {}", replace_all(std::string(trim(reply.errors)), "\n", "; "));
+  }
+  if (!reply.errors.empty()) note(trim(reply.errors));
+  print(reply.output);
+  submission.record();
   note(fmt::format("Follow it with: helmholtz status {}", shell_quoted(submission.folder)));
   return kDone;
 }

@@ -1,35 +1,35 @@
 #include "drivers/workers.h"
 
-#include <sched.h>
 #include <sys/prctl.h>
 
 #include <array>
 #include <csignal>
 #include <cstring>
 
-#include "core/host.h"
-#include "core/numbers.h"
+#include "cluster/launcher.h"
+#include "cluster/slurm.h"
+#include "core/limits.h"
 #include "drivers/console.h"
 #include "drivers/processes.h"
 
 namespace helmholtz {
 namespace {
 
-size_t number_in(const char* variable, size_t fallback) {
-  return size_t(to_number(environment(variable)).value_or(double(fallback)));
-}
-
-// Without cgroups, SLURM grants cores but does not hide the others.
-size_t allowed_cores() {
-  cpu_set_t cores;
-  const auto visible =
-      size_t(sched_getaffinity(0, sizeof(cores), &cores) == 0 ? CPU_COUNT(&cores) : 1);
-  return std::clamp<size_t>(number_in("SLURM_CPUS_ON_NODE", visible), 1, visible);
-}
-
 Worker worker_at(size_t index, size_t count) {
-  const size_t tasks = number_in("SLURM_ARRAY_TASK_COUNT", 1);
-  return {number_in("SLURM_ARRAY_TASK_ID", 0) % tasks * count + index, tasks * count, count};
+  const ArrayTask task = array_task();
+  return {task.index * count + index, task.count * count, count};
+}
+
+// With fewer runs than cores, each worker spreads its runs over its part of the cores.
+WorkList spread_over(size_t cores, const WorkList& list) {
+  WorkList spread = list;
+  spread.attempt = [cores, &list](size_t run, const Team& worker, const Host& host) {
+    bool went_on = false;
+    worker.spread(cores, list.ranks[run],
+                  [&](const Team& team) { went_on = list.attempt(run, team, host); });
+    return went_on;
+  };
+  return spread;
 }
 
 }  // namespace
@@ -41,22 +41,26 @@ Flag jobs_flag() {
 size_t jobs_in(const Arguments& arguments, const Team& world) {
   if (world.size() > 1 && arguments.has("jobs"))
     refuse("--jobs would have no effect: the launcher has started the ranks");
-  return arguments.get("jobs", count(1, 4096), world.launched() ? 1 : allowed_cores());
+  if (world.size() > 1) return 1;
+  return arguments.get("jobs", count(1, 4096), std::min(allowed_cores(), workers_that_fit()));
 }
 
-bool in_job_array() { return number_in("SLURM_ARRAY_TASK_COUNT", 1) > 1; }
+bool in_job_array() { return array_task().count > 1; }
 
-Outcome share_out(const WorkList& list, const Team& world, size_t jobs, const Host& host) {
-  jobs = std::min(jobs, list.ranks.size());
-  if (world.launched() || jobs <= 1)
-    return work_through(list, world, worker_at(world.rank(), world.size()), host);
+Outcome share_out(const WorkList& list, const Team& world, size_t cores, const Host& host) {
+  const size_t jobs = std::min(cores, list.ranks.size());
+  if (jobs <= 1)
+    return work_through(spread_over(cores, list), world, worker_at(world.rank(), world.size()),
+                        host);
+  const MemoryShare share(jobs);
   std::set<pid_t> workers;
   for (size_t job = 0; job < jobs; ++job) {
     workers.insert(start_child([&] {
       prctl(PR_SET_PDEATHSIG, SIGKILL);
       Host own = host;
       if (job > 0) own.show = Host().show;
-      return exit_status_of(work_through(list, Team(), worker_at(job, jobs), own));
+      return exit_status_of(work_through(spread_over(share_of(cores, job, jobs).count, list),
+                                         Team(), worker_at(job, jobs), own));
     }));
   }
   Outcome worst = Outcome::done;

@@ -8,14 +8,15 @@ namespace helmholtz {
 
 Flag jobs_flag();
 
-// How many workers --jobs asks for: by default the cores that this process may use.
+// How many processes --jobs asks for. By default they are the cores that this one may use, or as
+// many as the models that it has checked leave memory for.
 size_t jobs_in(const Arguments& arguments, const Team& world);
 
 bool in_job_array();
 
-// Has the ranks of `world` work through the list or, if there is only one, `jobs` copies of this
-// process. The copies share what it has loaded, and end with it.
-Outcome share_out(const WorkList& list, const Team& world, size_t jobs, const Host& host);
+// Has the ranks of `world` work through the list or, if there is only one, copies of this process
+// on so many `cores`. The copies share what it has loaded, and end with it.
+Outcome share_out(const WorkList& list, const Team& world, size_t cores, const Host& host);
 
 int exit_status_of(Outcome outcome);
 

@@ -19,6 +19,8 @@ inline Share share_of(size_t total, size_t rank, size_t ranks) {
   return {first, total * (rank + 1) / ranks - first};
 }
 
+class Transport;
+
 // Ranks that work together. Whatever communicates must be called by all of them.
 class Team {
  public:
@@ -31,7 +33,11 @@ class Team {
   size_t rank() const { return rank_; }
   size_t size() const { return size_; }
   bool leads() const { return rank_ == 0; }
-  bool launched() const { return communicator_ != nullptr; }
+
+  // Runs `work` on this team or, if it is one process, on as many copies of it as `shards` keep
+  // busy on these `cores`. The copies share what it has loaded. This process leads them, and only
+  // it returns or throws.
+  void spread(size_t cores, size_t shards, const std::function<void(const Team&)>& work) const;
 
   // Consecutive ranks, `members` to a team, and the rest in a last one.
   Team divide(size_t members) const;
@@ -86,13 +92,13 @@ class Team {
   // Whether the error being handled came out of `together`, so that all ranks have it.
   static bool is_shared(const std::exception& error);
 
-  [[noreturn]] void abort(int status) const;
+  // Ends all that the launcher started.
+  [[noreturn]] static void abort(int status);
 
  private:
-  struct Communicator;
-  explicit Team(std::shared_ptr<Communicator> communicator);
+  explicit Team(std::shared_ptr<Transport> transport);
 
-  std::shared_ptr<Communicator> communicator_;
+  std::shared_ptr<Transport> transport_;
   size_t rank_ = 0;
   size_t size_ = 1;
 };

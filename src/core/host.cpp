@@ -41,6 +41,17 @@ size_t count_in_environment(const char* name, size_t fallback) {
   return size_t(std::clamp(to_number(environment(name)).value_or(double(fallback)), 0.0, 1e15));
 }
 
+void unset_variables(const std::vector<std::string>& prefixes,
+                     const std::vector<std::string>& keep) {
+  std::vector<std::string> names;
+  for (char** entry = environ; *entry != nullptr; ++entry) names.push_back(split(*entry, "=")[0]);
+  for (const std::string& name : names) {
+    const auto begins_it = [&](const std::string& prefix) { return name.starts_with(prefix); };
+    if (std::ranges::any_of(prefixes, begins_it) && std::ranges::none_of(keep, begins_it))
+      unsetenv(name.c_str());
+  }
+}
+
 std::string kernel_file(const std::string& path) {
   std::ostringstream text;
   text << std::ifstream(path).rdbuf();

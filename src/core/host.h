@@ -3,12 +3,17 @@
 
 #include <cstddef>
 #include <string>
+#include <vector>
 
 namespace helmholtz {
 
 std::string host_name();
 std::string environment(const char* name);  // empty if it is not set
 size_t count_in_environment(const char* name, size_t fallback);
+
+// Those whose names start with one of the `prefixes`, and with none of those to `keep`.
+void unset_variables(const std::vector<std::string>& prefixes,
+                     const std::vector<std::string>& keep = {});
 
 // A file of /proc or /sys. Empty if there is none, or it is not ours to read.
 std::string kernel_file(const std::string& path);

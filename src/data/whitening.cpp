@@ -73,6 +73,7 @@ ChosenRows::ChosenRows(const Matrix& all) : ChosenRows(all, count_from(0, all.ro
 Whitening fit_whitening(const ChosenRows& rows, size_t dimensions, double contrast) {
   const size_t width = rows.from.cols;
   const auto count = double(rows.numbers.size());
+  in_context(fmt::format("whitening {} columns", width), [&] { check_eigensystem_size(width); });
   require_memory(40 * double(width) * double(width), fmt::format("whitening {} columns", width));
   Whitening whitening{Matrix(1, width), {}, contrast};
   std::vector<double> sums(width);

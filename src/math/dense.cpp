@@ -1,7 +1,9 @@
 #include "math/dense.h"
 
 #include <cblas.h>
+#include <sys/mman.h>
 
+#include <climits>
 #include <cmath>
 
 #include "core/error.h"
@@ -27,7 +29,31 @@ void dorgqr_(const int* rows, const int* cols, const int* reflections, double* m
 namespace helmholtz {
 namespace {
 
+// OpenBLAS maps one buffer when it first needs it, and tries for ever if a limit forbids that.
+void reserve_blas_buffer() {
+  static const bool kReserved = [] {
+    constexpr size_t kBytes = size_t{129} << 20U;
+    void* room = mmap(nullptr, kBytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (room == MAP_FAILED)
+      refuse("OpenBLAS needs {:.2f} GB more of memory than is left: see ulimit -v", kBytes / 1e9);
+    munmap(room, kBytes);
+    const double one = 1;
+    double square = 0;
+    cblas_dsyrk(CblasRowMajor, CblasLower, CblasTrans, 1, 1, 1, &one, 1, 0, &square, 1);
+    return true;
+  }();
+  static_cast<void>(kReserved);
+}
+
+// LAPACK counts its workspace, and the entries of a matrix, in an int.
+void check_lapack_count(double count, size_t rows, size_t cols) {
+  if (count > INT_MAX)
+    refuse("a matrix of {} x {} is too large for LAPACK to decompose", rows, cols);
+}
+
+// As they are handed to OpenBLAS.
 std::vector<double> to_doubles(ConstView matrix) {
+  reserve_blas_buffer();
   std::vector<double> copy(matrix.rows * matrix.cols);
   for (size_t r = 0; r < matrix.rows; ++r) std::ranges::copy(matrix.row(r), &copy[r * matrix.cols]);
   return copy;
@@ -45,6 +71,8 @@ Decomposition decompose(ConstView matrix) {
   const int m = int(matrix.cols);
   const int n = int(matrix.rows);
   const int rank = std::min(m, n);
+  check_lapack_count(std::max(4.0 * rank * rank + 7.0 * rank, 1.0 * m * n), matrix.rows,
+                     matrix.cols);
   std::vector<double> copy = to_doubles(matrix);
   Decomposition result{std::vector<double>(matrix.rows * rank), std::vector<double>(rank),
                        std::vector<double>(matrix.cols * rank)};
@@ -74,11 +102,13 @@ void multiply(Operand a, Operand b, View out, float scale, float keep) {
   const auto order = [](Operand operand) { return operand.flipped ? CblasTrans : CblasNoTrans; };
   const size_t inner = a.cols();
   if (out.rows == 1 && !a.flipped && b.flipped) {
+    reserve_blas_buffer();
     cblas_sgemv(CblasRowMajor, CblasNoTrans, int(out.cols), int(inner), scale, b.values.data,
                 int(b.values.stride), a.values.data, 1, keep, out.data, 1);
   } else if (std::min({out.rows, inner, out.cols}) < (a.flipped ? 256 : 1024)) {  // as measured
     multiply_thin(a, b, out, scale, keep);
   } else {
+    reserve_blas_buffer();
     cblas_sgemm(CblasRowMajor, order(a), order(b), int(out.rows), int(out.cols), int(inner), scale,
                 a.values.data, int(a.values.stride), b.values.data, int(b.values.stride), keep,
                 out.data, int(out.stride));
@@ -104,7 +134,14 @@ void add_gram_matrix(ConstView rows, double scale, std::vector<double>& sum) {
               to_doubles(rows).data(), width, 1, sum.data(), width);
 }
 
+void check_eigensystem_size(size_t size) {
+  const auto n = double(size);
+  check_lapack_count(1 + 6 * n + 2 * n * n, size, size);
+}
+
 Eigensystem symmetric_eigensystem(std::vector<double> matrix, size_t size) {
+  check_eigensystem_size(size);
+  reserve_blas_buffer();
   const int n = int(size);
   std::vector<double> ascending(size);
   std::vector<double> work(1);
@@ -138,6 +175,7 @@ Matrix orthonormalised(ConstView matrix) {
   if (matrix.rows > matrix.cols) return transpose(orthonormalised(transpose(matrix)));
   const int m = int(matrix.cols);
   const int n = int(matrix.rows);
+  check_lapack_count(1.0 * m * n, matrix.rows, matrix.cols);
   const int work_size = 64 * n;  // enough for LAPACK's blocks
   std::vector<double> values = to_doubles(matrix);
   std::vector<double> scales(matrix.rows);

@@ -39,6 +39,7 @@ struct Eigensystem {
   Matrix vectors;              // one a row
 };
 Eigensystem symmetric_eigensystem(std::vector<double> matrix, size_t size);
+void check_eigensystem_size(size_t size);  // refuses one that LAPACK cannot count, from 32,767
 std::vector<double> singular_values(ConstView matrix);  // largest first
 double log_abs_determinant(ConstView square);
 

@@ -28,7 +28,8 @@ Outcome work_with_team(const WorkList& list, Team team, Worker worker, const Hos
     } catch (const std::exception& error) {
       if (team.size() > 1 && !Team::is_shared(error)) throw;
       if (team.leads()) host.note(fmt::format("helmholtz: {}", error.what()));
-      if (dynamic_cast<const InputError*>(&error) == nullptr) return Outcome::failed;
+      if (dynamic_cast<const LeaseLost*>(&error) != nullptr) continue;
+      if (outcome_of(error) != Outcome::refused) return std::max(outcome, outcome_of(error));
       outcome = Outcome::refused;
     }
   }
@@ -36,6 +37,11 @@ Outcome work_with_team(const WorkList& list, Team team, Worker worker, const Hos
 }
 
 }  // namespace
+
+Outcome outcome_of(const std::exception& error) {
+  if (dynamic_cast<const Stopped*>(&error) != nullptr) return Outcome::stopped;
+  return dynamic_cast<const InputError*>(&error) != nullptr ? Outcome::refused : Outcome::failed;
+}
 
 bool is_offered(size_t run, Worker worker, size_t team_size) {
   constexpr size_t kTeams = 128;

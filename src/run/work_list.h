@@ -11,6 +11,8 @@ namespace helmholtz {
 // From best to worst.
 enum class Outcome { done, stopped, refused, failed };
 
+Outcome outcome_of(const std::exception& error);
+
 struct WorkList {
   // For each run, how many ranks it can use. Those that can use more must come first.
   std::vector<size_t> ranks;
@@ -33,8 +35,8 @@ struct Worker {
 bool is_offered(size_t run, Worker worker, size_t team_size);
 
 // The ranks form teams, which divide further as they come to runs that need fewer. A run that is
-// refused is reported and passed over. Any other error ends the team's work, since the next run
-// would meet it too. All ranks return the worst outcome.
+// refused, or taken over by another job, is reported and passed over. Any other error ends the
+// team's work, since the next run would meet it too. All ranks return the worst outcome.
 Outcome work_through(const WorkList& list, const Team& world, Worker worker, const Host& host);
 
 }  // namespace helmholtz
