@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.20)
-project(helmholtz VERSION 0.2.0 LANGUAGES C CXX
+project(helmholtz VERSION 0.3.0 LANGUAGES C CXX
   DESCRIPTION "Cluster experiment runner for Helmholtz machines and Cooperative Energy Hierarchies")
 
 option(HELMHOLTZ_TESTS "Build the tests" OFF)
@@ -47,6 +47,7 @@ find_package(PkgConfig REQUIRED)
 pkg_check_modules(OpenBLAS REQUIRED IMPORTED_TARGET openblas)
 pkg_check_modules(Highway REQUIRED IMPORTED_TARGET libhwy>=1.0.3)
 pkg_check_modules(Zip REQUIRED IMPORTED_TARGET libzip)
+pkg_check_modules(Exif REQUIRED IMPORTED_TARGET libexif)
 
 add_compile_options(-Wall -Wextra -Wpedantic -Wshadow=local -Wno-missing-field-initializers
   $<$<BOOL:${HELMHOLTZ_WERROR}>:-Werror>)
@@ -79,7 +80,7 @@ if(HELMHOLTZ_SANITIZE)  # these keep the kernels' vectors out of memory
   target_compile_options(math PRIVATE -O2 -fpeel-loops -fno-sanitize-address-use-after-scope)
 endif()
 add_folder(formats src/formats PUBLIC core PRIVATE hdf5::hdf5_hl hdf5::hdf5 ZLIB::ZLIB PNG::PNG
-  JPEG::JPEG PkgConfig::Zip nlohmann_json::nlohmann_json)
+  JPEG::JPEG PkgConfig::Exif PkgConfig::Zip nlohmann_json::nlohmann_json)
 add_folder(data src/data PUBLIC formats math)
 add_folder(models src/models PUBLIC data)
 add_folder(settings src/settings PUBLIC models)

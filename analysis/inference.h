@@ -1,4 +1,7 @@
 // What a trained model makes of examples, and the examples that it makes up.
+//
+// A Helmholtz machine's examples may be probabilities. Its results for those are means over
+// `samples` binarizations, or for `clean` the majority.
 #pragma once
 
 #include "store/trained_model.h"
@@ -17,6 +20,6 @@ Matrix layer_activities(const TrainedModel& model, const Examples& examples, siz
 Matrix costs_of(const TrainedModel& model, const Examples& examples, size_t samples);
 
 // The likeliest data given the likeliest first layer.
-BitMatrix clean(const TrainedModel& model, ConstBits rows);
+BitMatrix clean(const TrainedModel& model, const Examples& examples, size_t samples);
 
 }  // namespace helmholtz

@@ -1,37 +1,77 @@
 #include "analysis/statistics.h"
 
 #include <algorithm>
-#include <array>
-#include <boost/math/distributions/normal.hpp>
+#include <boost/math/distributions/beta.hpp>
+#include <boost/math/distributions/binomial.hpp>
 #include <boost/math/distributions/students_t.hpp>
 #include <cmath>
 #include <numeric>
-
-#include "math/random.h"
+#include <ranges>
 
 namespace helmholtz {
 namespace {
 
 constexpr double kTail = 0.025;
-constexpr size_t kResamples = 2000;
 
 double mean_of(std::span<const double> values) {
   return std::reduce(values.begin(), values.end()) / double(values.size());
 }
 
-// The mean, the median, and the mean without the lowest and the highest quarter.
-std::array<double, 3> centres(std::span<const double> sorted) {
-  const size_t cut = sorted.size() / 4;
-  return {mean_of(sorted), quantile(sorted, 0.5),
-          mean_of(sorted.subspan(cut, sorted.size() - 2 * cut))};
+double sum_of_powers(std::span<const double> values, int power) {
+  const double mean = mean_of(values);
+  double sum = 0;
+  for (const double value : values) sum += std::pow(value - mean, power);
+  return sum;
 }
 
-// Plain percentiles cover only 90% at ten values. This is Hesterberg's expansion, which widens
-// them as Student's t widens the normal interval.
-double expanded_tail(size_t count) {
-  const auto n = double(count);
-  const double t = boost::math::quantile(boost::math::students_t(n - 1), kTail);
-  return boost::math::cdf(boost::math::normal(), std::sqrt(n / (n - 1)) * t);
+double student_quantile(size_t count) {
+  return boost::math::quantile(boost::math::students_t(double(count - 1)), 1 - kTail);
+}
+
+// Student's interval, widened on the side of a long tail as Hall's transformation (1992) asks.
+Estimate estimate_mean(std::span<const double> values, double deviation) {
+  const double mean = mean_of(values);
+  if (values.size() < 2) return {mean};
+  const auto count = double(values.size());
+  const double radius = student_quantile(values.size()) / std::sqrt(count);  // in deviations
+  const double skew = sum_of_powers(values, 3) / count / std::pow(deviation, 3);
+  const auto skewed = [&](double bound) {
+    return std::abs(skew) > 1e-6
+               ? 3 / skew * (std::cbrt(1 + skew * (bound - skew / (6 * count))) - 1)
+               : bound;
+  };
+  return {mean, mean - deviation * std::max(radius, skewed(radius)),
+          mean + deviation * std::max(radius, -skewed(-radius))};
+}
+
+// Each value is below the true median with probability 1/2, so two order statistics hold it with a
+// probability that the binomial distribution gives. Under six values no two are enough.
+Estimate estimate_median(std::span<const double> sorted) {
+  const boost::math::binomial below(double(sorted.size()), 0.5);
+  const auto is_too_few = [&](size_t values) {
+    return boost::math::cdf(below, double(values)) <= kTail;
+  };
+  const size_t outside =
+      *std::ranges::partition_point(std::views::iota(size_t{0}, sorted.size()), is_too_few);
+  if (outside == 0) return {quantile(sorted, 0.5)};
+  return {quantile(sorted, 0.5), sorted[outside - 1], sorted[sorted.size() - outside]};
+}
+
+// Without the lowest and the highest quarter. Tukey and McLaughlin's interval takes its width from
+// the sample with those set to the nearest value that is kept.
+Estimate estimate_interquartile_mean(std::span<const double> sorted) {
+  constexpr size_t kFewestForInterval = 10;  // with fewer it covers only about 93%
+  const size_t cut = sorted.size() / 4;
+  const std::span<const double> kept = sorted.subspan(cut, sorted.size() - 2 * cut);
+  const double mean = mean_of(kept);
+  if (sorted.size() < kFewestForInterval) return {mean};
+  std::vector<double> winsorized;
+  for (const double value : sorted)
+    winsorized.push_back(std::clamp(value, kept.front(), kept.back()));
+  const double radius =
+      student_quantile(kept.size()) *
+      std::sqrt(sum_of_powers(winsorized, 2) / double(kept.size() * (kept.size() - 1)));
+  return {mean, mean - radius, mean + radius};
 }
 
 }  // namespace
@@ -46,46 +86,25 @@ double quantile(std::span<const double> sorted, double probability) {
 Description describe_sample(std::vector<double> values) {
   if (values.empty()) return {};
   std::ranges::sort(values);
-  const size_t count = values.size();
-  const auto [mean, median, interquartile] = centres(values);
-  Description result{{mean}, {median}, {interquartile}, kNotANumber, values.front(), values.back()};
-  if (count == 1) return result;
-  double squares = 0;
-  for (const double value : values) squares += std::pow(value - result.mean.value, 2);
-  result.deviation = std::sqrt(squares / double(count - 1));
-
-  // Counting how often each value is drawn gives a resample that is already sorted.
-  std::array<std::vector<double>, 3> resampled;
-  std::vector<uint32_t> draws(count);
-  std::vector<double> resample(count);
-  Stream stream(0, Purpose::bootstrap, 0, count);
-  for (size_t b = 0; b < kResamples; ++b) {
-    std::ranges::fill(draws, 0);
-    for (size_t i = 0; i < count; ++i) ++draws[stream.below(uint32_t(count))];
-    auto next = resample.begin();
-    for (size_t i = 0; i < count; ++i) next = std::fill_n(next, draws[i], values[i]);
-    const std::array<double, 3> found = centres(resample);
-    for (size_t k = 0; k < found.size(); ++k) resampled[k].push_back(found[k]);
-  }
-  const double tail = expanded_tail(count);
-  const std::array estimates{&result.mean, &result.median, &result.interquartile_mean};
-  for (size_t k = 0; k < estimates.size(); ++k) {
-    std::ranges::sort(resampled[k]);
-    estimates[k]->low = quantile(resampled[k], tail);
-    estimates[k]->high = quantile(resampled[k], 1 - tail);
-  }
-  return result;
+  const double deviation = values.size() > 1
+                               ? std::sqrt(sum_of_powers(values, 2) / double(values.size() - 1))
+                               : kNotANumber;
+  return {estimate_mean(values, deviation),
+          estimate_median(values),
+          estimate_interquartile_mean(values),
+          deviation,
+          values.front(),
+          values.back()};
 }
 
 Estimate proportion(double successes, size_t trials) {
   if (trials == 0) return {};
-  const auto n = double(trials);
-  const double rate = successes / n;
+  const double failures = double(trials) - successes;
+  const double rate = successes / double(trials);
   if (trials == 1) return {rate};
-  const double z = -boost::math::quantile(boost::math::normal(), kTail);
-  const double centre = (successes + z * z / 2) / (n + z * z);
-  const double radius = z * std::sqrt(n * rate * (1 - rate) + z * z / 4) / (n + z * z);
-  return {rate, rate == 0 ? 0 : centre - radius, rate == 1 ? 1 : centre + radius};
+  using Beta = boost::math::beta_distribution<>;
+  return {rate, successes == 0 ? 0 : boost::math::quantile(Beta(successes, failures + 1), kTail),
+          failures == 0 ? 1 : boost::math::quantile(Beta(successes + 1, failures), 1 - kTail)};
 }
 
 }  // namespace helmholtz

@@ -1,4 +1,5 @@
-// Statistics over seeds. Intervals are at 95%, and are not numbers where there is only one value.
+// Statistics over seeds. Intervals are at 95%, and are not numbers where there are too few values
+// for that.
 #pragma once
 
 #include <span>
@@ -26,10 +27,9 @@ struct Description {
 // By linear interpolation between order statistics.
 double quantile(std::span<const double> sorted, double probability);
 
-// The intervals come from a seeded bootstrap.
 Description describe_sample(std::vector<double> values);
 
-// With Wilson's interval. A tie may count as half a success.
+// With Clopper and Pearson's interval. A tie may count as half a success.
 Estimate proportion(double successes, size_t trials);
 
 }  // namespace helmholtz

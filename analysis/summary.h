@@ -5,25 +5,9 @@
 #include <string>
 #include <vector>
 
-#include "analysis/statistics.h"
-#include "store/survey.h"
+#include "analysis/selection.h"
 
 namespace helmholtz {
-
-struct Metric {
-  std::string source;  // a key of Results
-  Figure figure;       // without a value
-  std::string split;   // in words
-
-  bool higher_is_better() const { return helmholtz::higher_is_better(figure.name); }
-  double of(const RunRecord& run) const;
-};
-
-// `wanted` is NAME or SOURCE/NAME, or empty for the figure that the runs were judged by.
-Metric choose_metric(const Survey& survey, const std::string& wanted);
-
-// The best that any model could do, where the data comes from the generator.
-double known_optimum(const Metric& metric, const DataSettings& data);
 
 struct VariantSummary {
   std::string label;
@@ -50,13 +34,22 @@ struct Comparison {
   Estimate improvement;  // the share of seeds on which it is better; diverging is worst
 };
 
-Comparison compare(const Survey& survey, const Metric& metric, size_t variant, size_t baseline);
+// Nothing if their figures are of different things.
+std::optional<Comparison> compare(const Survey& survey, const Metric& metric, size_t variant,
+                                  size_t baseline);
 
 struct Summary {
   Metric metric;
   std::string success;  // what counts as one; empty if nothing does
   std::vector<VariantSummary> variants;
   std::vector<Comparison> comparisons;  // all pairs of a few variants, else each with the first
+  Selection selection;
+  Estimate best_on_validation;  // the chosen variant's medians
+  Estimate best_on_test;
+
+  const VariantSummary* best() const {
+    return selection.chosen_by ? &variants[selection.ranking[0]] : nullptr;
+  }
 };
 
 // With a `target`, success is reaching it. Otherwise, on bars, it is recovering the structure.

@@ -1,5 +1,6 @@
 #include "analysis/summary_tables.h"
 
+#include <array>
 #include <cmath>
 
 #include "core/numbers.h"
@@ -44,6 +45,10 @@ Cells variant_cells(const Summary& summary, const VariantSummary& row) {
   return cells;
 }
 
+Cell source_and_key(const std::optional<Metric>& metric) {
+  return metric ? Cell(metric->source + '/' + metric->figure.key()) : Cell();
+}
+
 Cell unless_zero(size_t count) { return count == 0 ? Cell() : Cell(count); }
 
 }  // namespace
@@ -62,6 +67,21 @@ std::string in_words(const Estimate& estimate) {
   if (std::isnan(estimate.low)) return readable(estimate.value);
   return fmt::format("{} [{}, {}]", readable(estimate.value), readable(estimate.low),
                      readable(estimate.high));
+}
+
+std::string selection_in_words(const Summary& summary) {
+  const Selection& selection = summary.selection;
+  const size_t count = summary.variants.size();
+  if (count == 1) return "";
+  if (!selection.chosen_by)
+    return fmt::format("None of the {} variants is called best: {}.", count, selection.obstacle);
+  std::string text = fmt::format("The best of {} variants is {}, chosen by its median {}: {}.",
+                                 count, summary.best()->label, in_words(*selection.chosen_by),
+                                 in_words(summary.best_on_validation));
+  if (selection.tested_by && !std::isnan(summary.best_on_test.value))
+    text += fmt::format(" Its median {}, is {}.", in_words(*selection.tested_by),
+                        in_words(summary.best_on_test));
+  return text;
 }
 
 std::vector<TitledTable> readable_tables(const Summary& summary) {
@@ -112,15 +132,19 @@ std::string format_summary(const Summary& summary, Format format) {
     for (const auto& [title, table] : readable_tables(summary)) {
       text += fmt::format("{}{}\n{}", text.empty() ? "" : "\n", title, format_table(table, format));
     }
-    return text;
+    return summary.variants.size() > 1 ? fmt::format("{}\n{}\n", text, selection_in_words(summary))
+                                       : text;
   }
   Table variants;
   for (size_t v = 0; v < summary.variants.size(); ++v) {
     Cells cells = variant_cells(summary, summary.variants[v]);
     // A CSV file is one table, so it carries only each variant's comparison with the first.
-    if (format == Format::csv && v > 0)
-      std::ranges::copy(comparison_cells(summary, summary.comparisons[v - 1]),
-                        std::back_inserter(cells));
+    const auto first = std::ranges::find(summary.comparisons, v, &Comparison::variant);
+    if (format == Format::csv && first != summary.comparisons.end() && first->baseline == 0)
+      std::ranges::copy(comparison_cells(summary, *first), std::back_inserter(cells));
+    const auto& ranking = summary.selection.ranking;
+    const auto rank = uint64_t(std::ranges::find(ranking, v) - ranking.begin() + 1);
+    cells.emplace_back("validation_rank", summary.best() != nullptr ? Cell(rank) : Cell());
     variants.add_row(cells);
   }
   if (format == Format::csv) return format_table(variants, format);
@@ -131,8 +155,14 @@ std::string format_summary(const Summary& summary, Format format) {
   record.add_row({{"metric", summary.metric.figure.key()},
                   {"unit", summary.metric.figure.unit},
                   {"split", summary.metric.source},
-                  {"better", summary.metric.higher_is_better() ? "higher" : "lower"},
-                  {"success", summary.success}});
+                  {"better", std::array{"higher", "lower", "neither"}.at(
+                                 size_t(summary.metric.kind().better))},
+                  {"success", summary.success},
+                  {"best", summary.best() != nullptr ? Cell(summary.best()->label) : Cell()},
+                  {"best_chosen_by", source_and_key(summary.selection.chosen_by)},
+                  {"best_validation_median", summary.best_on_validation.value},
+                  {"best_tested_by", source_and_key(summary.selection.tested_by)},
+                  {"best_test_median", summary.best_on_test.value}});
   return format_json(record, {{"variants", variants}, {"comparisons", comparisons}});
 }
 

@@ -18,6 +18,9 @@ std::string in_words(const Metric& metric);
 // "171.1 [171.0, 171.2]"
 std::string in_words(const Estimate& estimate);
 
+// Which variant is best and how it does on the test split, or why none is. Empty for one variant.
+std::string selection_in_words(const Summary& summary);
+
 // For people: a few narrow tables.
 std::vector<TitledTable> readable_tables(const Summary& summary);
 

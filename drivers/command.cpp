@@ -3,6 +3,7 @@
 #include <boost/program_options.hpp>
 
 #include "drivers/shipped.h"
+#include "run/run_folder.h"
 #include "settings/variants.h"
 
 namespace helmholtz {
@@ -117,13 +118,24 @@ Parameters parameters_in(const Arguments& arguments) {
   return arguments.get("parameters", choice<Parameters>({"best", "last"}), Parameters::best);
 }
 
+Flag header_flag() { return {"header", "auto|yes|no", find_option("header").help + " [auto]"}; }
+Flag index_flag() { return {"index", "auto|yes|no", find_option("index").help + " [auto]"}; }
+
+LaterSource later_source_in(const Arguments& arguments) {
+  return {arguments.text("data"), arguments.get("header", auto_yes_or_no(), std::nullopt),
+          arguments.get("index", auto_yes_or_no(), std::nullopt)};
+}
+
 Experiment experiment_in(const Arguments& arguments) {
   Experiment command_line{arguments.settings, {}, arguments.text("seeds")};
   for (const std::string& text : arguments.all("sweep")) {
     command_line.sweeps.push_back(in_context("--sweep", [&] { return parse_sweep(text); }));
   }
   anchor_sources(command_line, ".");
-  return combine(load_experiment(arguments.subject), command_line);
+  Experiment file = load_experiment(arguments.subject);
+  if (const auto edition = arguments.has("out") ? edition_in(arguments.text("out")) : std::nullopt)
+    file.given.emplace("defaults", find_option("defaults").value.write({.edition = *edition}));
+  return combine(file, command_line);
 }
 
 }  // namespace helmholtz

@@ -12,7 +12,7 @@
 #include "formats/table.h"
 #include "settings/experiment.h"
 #include "settings/values.h"
-#include "store/run_file.h"
+#include "store/trained_model.h"
 
 namespace helmholtz {
 
@@ -62,6 +62,11 @@ Flag format_flag();
 Format format_in(const Arguments& arguments);
 Flag parameters_flag();
 Parameters parameters_in(const Arguments& arguments);
+
+// For the commands that read --data with a trained model.
+Flag header_flag();
+Flag index_flag();
+LaterSource later_source_in(const Arguments& arguments);
 
 // The experiment that the subject names, under the command line's settings and sweeps.
 Experiment experiment_in(const Arguments& arguments);

@@ -41,6 +41,7 @@ struct Alternatives {
 int run_compress(const Arguments& arguments, const Team& /*world*/) {
   const Format format = format_in(arguments);
   const std::string source = arguments.required("data");
+  const LaterSource later = later_source_in(arguments);
   const fs::path out = arguments.required("out");
   const TrainedModel model = machine_of(arguments);
   check_output(out, inputs_of(model, file_of(source)));
@@ -53,11 +54,18 @@ int run_compress(const Arguments& arguments, const Team& /*world*/) {
       others.add(model, block);
     };
     // Nothing is binarized or dropped, since that could not be undone.
-    const Examples last = in_context("compress takes exactly the model's columns, of 0 and 1", [&] {
-      return read_examples(source, {"", true, coder.width(), take, block_rows_for(coder.width())});
-    });
-    take(last.bits);
-    writer.finish(last.image);
+    const Schema schema = Schema::of_kept(coder.width());
+    ReadOptions options{.schema = &schema,
+                        .binary = true,
+                        .take_block = take,
+                        .block_rows = block_rows_for(coder.width())};
+    options.layout.header = later.header;
+    options.layout.index = later.index;
+    const DataFile last = in_context("compress takes exactly the model's columns, of 0 and 1",
+                                     [&] { return read_data_file(source, options); });
+    take(last.rows.bits);
+    writer.finish(last.rows.image);
+    note(last.account);
   });
   const auto rows = double(others.rows);
   const uint64_t bytes = fs::file_size(out);
@@ -103,6 +111,8 @@ Command compress_command() {
           .examples = {"compress runs/table --data table.csv --out table.hmbb"},
           .flags = {{"data", "FILE", "Rows of 0 and 1"},
                     {"out", "FILE", "Any name"},
+                    header_flag(),
+                    index_flag(),
                     parameters_flag(),
                     format_flag()},
           .run = run_compress,

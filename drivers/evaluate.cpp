@@ -39,18 +39,16 @@ Cells cells_of(const Measurement& measured) {
 int evaluate_files(const Arguments& arguments, const EvaluateOptions& options, const Team& world,
                    const Host& host) {
   const bool over_snapshots = arguments.has("snapshots");
-  const std::vector<std::string> files = split(world.from_leader([&] {
+  const std::vector<std::string> files = world.from_leader([&]() -> std::vector<std::string> {
     if (arguments.has("jobs"))
       refuse("--jobs applies only to a study; start ranks with mpirun for one run");
     const fs::path file = find_run_file(arguments.subject);
-    if (!over_snapshots) return file.string();
+    if (!over_snapshots) return {file};
     const std::vector<fs::path> snapshots = snapshots_in(folder_of_run(file));
     if (snapshots.empty())
       refuse("{} has no snapshots: train it with --snapshot-every", arguments.subject);
-    return fmt::format(
-        "{}", fmt::join(std::vector<std::string>(snapshots.begin(), snapshots.end()), "\n"));
-  }),
-                                               "\n");
+    return {snapshots.begin(), snapshots.end()};
+  });
   DataLoader loader;
   Table table;
   for (size_t f = 0; f < files.size(); ++f) {
@@ -69,74 +67,108 @@ int evaluate_files(const Arguments& arguments, const EvaluateOptions& options, c
   return kDone;
 }
 
-// Returns how many finished runs still lack the result.
-size_t print_study(const Arguments& arguments, const EvaluateOptions& options,
-                   const fs::path& folder, DataLoader& loader) {
-  const Survey found = collect_study(folder);
+// A study's runs, with the result that is asked for where they have it.
+struct StudyResults {
+  Survey found;
+  std::map<size_t, EvaluationKey> keys;  // by variant
+
+  StudyResults(Survey survey, const EvaluateOptions& options, DataLoader& loader)
+      : found(std::move(survey)) {
+    for (const RunRecord& run : found.runs) {
+      if (run.state == RunState::finished && !keys.contains(run.variant))
+        keys[run.variant] =
+            evaluation_key(open_trained(run.file, options.parameters), options, loader);
+    }
+  }
+
+  const Figures* figures_of(const RunRecord& run) const {
+    if (run.state != RunState::finished) return nullptr;
+    const EvaluationKey& key = keys.at(run.variant);
+    const auto stored = run.results.find(key.name);
+    return stored != run.results.end() && stored->second.basis == key.basis
+               ? &stored->second.figures
+               : nullptr;
+  }
+
+  std::vector<std::string> files_to_evaluate() const {
+    std::vector<std::string> files;
+    for (const RunRecord& run : found.runs) {
+      if (run.state == RunState::finished && figures_of(run) == nullptr) files.push_back(run.file);
+    }
+    return files;
+  }
+};
+
+void print_study(const StudyResults& results, Format format) {
+  const Survey& found = results.found;
   Table table;
-  std::map<size_t, std::string> names;
-  size_t lacking = 0;
   for (const RunRecord& run : found.runs) {
     Cells cells{{"variant", label_of(found.study.variants[run.variant].swept)},
                 {"seed", run.seed},
                 {"state", std::string(name_of(run.state))}};
-    if (run.state == RunState::finished && !names.contains(run.variant)) {
-      names[run.variant] =
-          evaluation_name(open_trained(run.file, options.parameters), options, loader);
+    if (const Figures* figures = results.figures_of(run)) {
+      cells.emplace_back("evaluation", results.keys.at(run.variant).name);
+      add_figures(cells, *figures);
     }
-    if (run.state == RunState::finished && run.results.contains(names[run.variant])) {
-      cells.emplace_back("evaluation", names[run.variant]);
-      add_figures(cells, run.results.at(names[run.variant]));
-    } else if (run.state == RunState::finished) {
-      ++lacking;
-    } else if (run.state == RunState::damaged) {
-      note(run.remark);
-    }
+    if (run.state >= RunState::damaged) note(run.remark);
     table.add_row(cells);
   }
-  if (format_in(arguments) != Format::table || lacking > 0 || names.empty()) {
-    print(format_table(table, format_in(arguments)));
-    return lacking;
-  }
-  const std::string source = names.begin()->second + '/';
+  if (format != Format::table || !results.files_to_evaluate().empty() || results.keys.empty())
+    return print(format_table(table, format));
+  const std::string source = results.keys.begin()->second.name + '/';
   const bool likelihood = std::ranges::count(table.columns, "log_likelihood_nats") > 0;
   const Metric metric = choose_metric(found, likelihood ? source + "log_likelihood" : source);
   print(format_summary(summarise(found, metric, std::nullopt), Format::table));
-  return 0;
+}
+
+// Done only if every run was evaluated, or has diverged and never can be.
+int status_of(const Survey& found) {
+  const auto any = [&](const auto& holds) {
+    return std::ranges::any_of(found.runs, holds, &RunRecord::state);
+  };
+  if (any([](RunState state) { return state >= RunState::damaged; })) return kRefused;
+  if (!any([](RunState state) { return !has_ended(state); })) return kDone;
+  note(fmt::format(
+      "Only finished runs were evaluated: {}. Repeat the command when the others have ended.",
+      count_states(found.runs)));
+  return kStopped;
 }
 
 int evaluate_study(const Arguments& arguments, const EvaluateOptions& options, const Team& world,
                    const Host& host) {
   DataLoader loader;
-  std::vector<fs::path> files;
-  fs::path folder;
-  const std::string list = world.from_leader([&] {
-    if (arguments.has("snapshots")) refuse("--snapshots takes one run, not a study");
-    const Survey found = survey(arguments.subject, Detail::state);
-    folder = found.folder;
-    std::string lines;
-    for (const RunRecord& run : found.runs) {
-      if (run.state == RunState::finished) lines += (lines.empty() ? "" : "\n") + run.file.string();
-    }
-    if (lines.empty())
-      refuse("{} has no finished run: {}", arguments.subject, count_states(found.runs));
-    return lines;
-  });
-  for (const std::string& line : split(list, "\n")) files.emplace_back(line);
   size_t jobs = 1;
-  world.together([&] {  // bad data is refused once, and workers share what is loaded
+  world.together([&] {
+    if (arguments.has("snapshots")) refuse("--snapshots takes one run, not a study");
     jobs = jobs_in(arguments, world);
-    evaluation_name(open_trained(files[0], options.parameters), options, loader);
   });
-  const Outcome outcome =
-      share_out(evaluation_work(files, options, world.size(), loader), world, jobs, host);
+  // Bad data is refused once, here, and local workers share what is loaded.
+  fs::path folder;
+  const auto find_work = [&] {
+    const StudyResults results(survey(arguments.subject, Detail::results), options, loader);
+    if (results.keys.empty())
+      refuse("{} has no finished run: {}", arguments.subject, count_states(results.found.runs));
+    folder = results.found.folder;
+    std::ranges::for_each(loader.take_accounts(), note);
+    return results.files_to_evaluate();
+  };
+  // Runs that another job holds are waited for, in case it dies. An array's tasks only give way.
+  Outcome outcome = Outcome::done;
+  for (size_t pass = 0; outcome == Outcome::done && (pass == 0 || !in_job_array()); ++pass) {
+    const std::vector<std::string> names = world.from_leader(find_work);
+    if (names.empty()) break;
+    if (pass == 1 && world.leads())
+      note(fmt::format("Waiting for {} that another job holds", counted(names.size(), "run")));
+    if (pass > 0) sleep_for(0.5);
+    const std::vector<fs::path> files(names.begin(), names.end());
+    outcome = share_out(evaluation_work(files, options, world.size(), loader), world, jobs, host);
+  }
   if (outcome == Outcome::stopped) return report_stop(world);
-  const std::string lacking = world.from_leader(
-      [&] { return std::to_string(print_study(arguments, options, folder, loader)); });
-  if (outcome != Outcome::done || lacking == "0" || in_job_array()) return exit_status_of(outcome);
-  if (world.leads())
-    note(fmt::format("Another job holds {} of the runs. Repeat the command to go on.", lacking));
-  return kStopped;
+  return world.from_leader([&] {
+    const StudyResults results(collect_study(folder), options, loader);
+    print_study(results, format_in(arguments));
+    return outcome == Outcome::done ? status_of(results.found) : exit_status_of(outcome);
+  });
 }
 
 int run_evaluate(const Arguments& arguments, const Team& world) {
@@ -154,7 +186,7 @@ int run_evaluate(const Arguments& arguments, const Team& world) {
 
 EvaluateOptions evaluate_options_in(const Arguments& arguments) {
   format_in(arguments);
-  return {arguments.text("data"),
+  return {later_source_in(arguments),
           arguments.get("examples", count(1, UINT32_MAX), 0),
           arguments.get("samples", count(1, 1'000'000'000), 0),
           arguments.get("annealing-steps", count(1, 100'000'000), 0),
@@ -176,6 +208,8 @@ Command evaluate_command() {
       .flags =
           {{"data", "SOURCE",
             "What to measure on [the run's test data, or else its validation split]"},
+           header_flag(),
+           index_flag(),
            {"samples", "K",
             "Importance samples per example [1000], or annealed chains [256]. 1 gives no "
             "likelihood"},

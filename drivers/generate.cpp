@@ -27,13 +27,13 @@ int run_sample(const Arguments& arguments, const Team& /*world*/) {
   const TrainedModel model = open_trained(arguments.subject, parameters_in(arguments));
   const fs::path out = output_in(arguments, inputs_of(model));
   uint64_t block = 0;
-  write_array(
-      out,
-      {"samples", total, model.identity.width, !model.is_energy(), model.settings().data.image},
-      [&] {
-        const size_t rows = std::min(kBlockRows, total - block * kBlockRows);
-        return draw_fantasies(model, rows, seed, block++);
-      });
+  write_array(out,
+              {"samples", total, model.identity.width, !model.is_energy(),
+               model.settings().data.image, false, model.profile.schema.kept_names()},
+              [&] {
+                const size_t rows = std::min(kBlockRows, total - block * kBlockRows);
+                return draw_fantasies(model, rows, seed, block++);
+              });
   print(fmt::format("Wrote {} to {}\n", counted(total, "sample"), out.string()));
   return kDone;
 }
@@ -53,18 +53,30 @@ int run_recognize(const Arguments& arguments, const Team& /*world*/) {
   }
   if (arguments.has("layer") && output != Output::activities)
     refuse("--layer applies only to activities");
-  if (arguments.has("samples") && (model.is_energy() || (output != Output::cost && layer == 1))) {
+  const bool by_chance = model.settings().data.binarize > Binarize::threshold;
+  if (arguments.has("samples") && !by_chance &&
+      (model.is_energy() || (output != Output::cost && layer == 1))) {
     refuse(
-        "--samples applies only to a Helmholtz machine's cost, and to its layers above the first");
+        "--samples applies only to a Helmholtz machine's cost, to its layers above the first, and "
+        "to "
+        "data that is binarized by chance");
   }
   const fs::path out = output_in(arguments, inputs_of(model, file_of(source)));
   DataLoader loader;
-  const Examples examples = examples_for(model, loader, source);
+  const Examples examples =
+      examples_for(model, loader, later_source_in(arguments), Draw::later).examples;
+  std::ranges::for_each(loader.take_accounts(), note);
 
   ArrayPlan plan{outputs.write(output), examples.count(),
                  output == Output::activities ? hidden[layer - 1] : 1};
   if (output == Output::cleaned)
-    plan = {plan.name, plan.rows, examples.width(), true, model.settings().data.image};
+    plan = {plan.name,
+            plan.rows,
+            examples.width(),
+            true,
+            model.settings().data.image,
+            false,
+            model.profile.schema.kept_names()};
   // Fewer wide rows go at a time, so that they are written while they are in the cache.
   const size_t block_rows =
       std::clamp<size_t>((1U << 18U) / plan.width, kBlockRows, 4 * kBlockRows);
@@ -72,7 +84,7 @@ int run_recognize(const Arguments& arguments, const Team& /*world*/) {
   write_array(out, plan, [&]() -> Examples {
     const Examples block = slice_rows(examples, first, block_rows);
     first += block.count();
-    if (output == Output::cleaned) return {.bits = clean(model, block.bits)};
+    if (output == Output::cleaned) return {.bits = clean(model, block, samples)};
     return {.values = output == Output::activities ? layer_activities(model, block, layer, samples)
                                                    : costs_of(model, block, samples)};
   });
@@ -108,13 +120,16 @@ Command recognize_command() {
           .examples = {"recognize runs/table --data table.csv --layer 2 --out codes.npy",
                        "recognize runs/table --data table.csv --output cleaned --out cleaned.csv"},
           .flags = {{"data", "SOURCE", "The examples"},
+                    header_flag(),
+                    index_flag(),
                     array_flag(),
                     {"output", "WHAT",
                      "activities; for a Helmholtz machine cleaned or cost; for the energy model "
                      "energy [activities]"},
                     {"layer", "N", "Whose activities [1]"},
                     {"samples", "K",
-                     "Passes to average for the cost, and for layers above the first [64]"},
+                     "Passes to average for the cost, for layers above the first, and over a "
+                     "binarization by chance [64]"},
                     parameters_flag()},
           .run = run_recognize,
           .needs = "a run"};

@@ -10,7 +10,7 @@ namespace {
 
 int run_status(const Arguments& arguments, const Team& /*world*/) {
   const Format format = format_in(arguments);
-  const Survey found = survey(arguments.subject, Detail::state);
+  const Survey found = survey(arguments.subject, Detail::identity);
   print(format_table(status_table(found, format), format));
   if (format == Format::table && found.is_study)
     print(fmt::format("\n{}\n", count_states(found.runs)));
@@ -26,7 +26,7 @@ Summary summary_of(const Survey& found, const Arguments& arguments) {
   std::optional<double> target;
   if (arguments.has("target")) target = arguments.get("target", number(-1e300, 1e300), 0);
   for (const RunRecord& run : found.runs) {
-    if (run.state == RunState::damaged) note(run.remark);
+    if (run.state >= RunState::damaged) note(run.remark);
   }
   return summarise(found, choose_metric(found, arguments.text("metric")), target);
 }

@@ -41,13 +41,14 @@ int run_study(const Arguments& arguments, const Team& world) {
     jobs = jobs_in(arguments, world);
     study = plan_study(experiment, loader, world);
   });
-  const std::vector<std::string> folders = split(world.from_leader([&] {
+  const std::vector<std::string> folders = world.from_leader([&] {
     register_study(folder, experiment, study);
-    std::string names;
-    for (const StudyVariant& variant : study.variants) names += variant.folder + '/';
+    std::ranges::for_each(loader.take_accounts(), note);
+    std::vector<std::string> names;
+    for (const StudyVariant& variant : study.variants) names.push_back(variant.folder);
     return names;
-  }),
-                                                 "/");
+  });
+  loader.take_accounts();  // the leader has spoken for all
   for (size_t v = 0; v < study.variants.size(); ++v) study.variants[v].folder = folders[v];
 
   const Host host = console_host(study.variants[0].settings.loop.max_time, "steps", world.leads());

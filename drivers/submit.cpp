@@ -47,6 +47,7 @@ Submission plan_train(const Arguments& arguments) {
       identify(settings, loader.dataset(settings, {0, 1, settings.loop.shards}));
   Submission submission = with_settings(arguments, {.given = describe(settings)});
   already_ended(submission.folder, identity);
+  check_snapshots_can_come(submission.folder, identity);
   submission.tasks = settings.loop.shards;
   if (arguments.get("tasks", count(1, 1'000'000), 1) > submission.tasks) {
     refuse("--tasks: more ranks than the {}; raise --shards", counted(submission.tasks, "shard"));
@@ -76,7 +77,7 @@ Submission plan_evaluate(const Arguments& arguments) {
   const auto ready = std::ranges::find(found.runs, RunState::finished, &RunRecord::state);
   DataLoader loader;
   if (ready != found.runs.end())
-    evaluation_name(open_trained(ready->file, options.parameters), options, loader);
+    evaluation_key(open_trained(ready->file, options.parameters), options, loader);
   Submission submission{fs::absolute(found.folder),
                         {shell_quoted(fs::absolute(arguments.subject))},
                         1,

@@ -34,6 +34,10 @@ int print_outcome(const fs::path& folder) {
   }
   print(fmt::format("{}Finished at step {}: {}\n", format_table(table, Format::table), header.step,
                     run_file_in(folder).string()));
+  if (header.ran_out_of_patience())
+    print(fmt::format(
+        "It ended before step {} because --patience {} ran out. More patience goes on from here.\n",
+        header.steps, file.identity().settings.loop.patience));
   return kDone;
 }
 

@@ -21,5 +21,6 @@ dependencies:
   - libzip
   - libpng
   - libjpeg-turbo
+  - libexif
   - gtest
   - gmock

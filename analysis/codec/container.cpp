@@ -12,7 +12,7 @@ constexpr uint32_t kMagic = 0x42424D48;  // "HMBB"
 constexpr uint32_t kVersion = 1;
 
 // All fields are little-endian. Each `check` is the CRC-32 of the fields before it.
-struct Header {
+struct FileHeader {
   uint32_t magic = kMagic;
   uint32_t version = kVersion;
   uint64_t rows = 0;
@@ -51,7 +51,7 @@ size_t block_rows_for(size_t width) {
 
 ContainerWriter::ContainerWriter(const fs::path& path, BitsBackCoder& coder)
     : file_(path, std::ios::binary), coder_(coder) {
-  file_ << bytes_in(Header{});
+  file_ << bytes_in(FileHeader{});
 }
 
 void ContainerWriter::add_block(ConstBits rows) {
@@ -63,10 +63,10 @@ void ContainerWriter::add_block(ConstBits rows) {
 }
 
 void ContainerWriter::finish(ImageShape image) {
-  Header header{.rows = rows_,
-                .width = uint32_t(coder_.width()),
-                .image_height = uint32_t(image.height),
-                .model = coder_.fingerprint()};
+  FileHeader header{.rows = rows_,
+                    .width = uint32_t(coder_.width()),
+                    .image_height = uint32_t(image.height),
+                    .model = coder_.fingerprint()};
   header.check = check_of(header);
   file_.seekp(0) << bytes_in(header);
   file_.close();
@@ -79,7 +79,7 @@ ContainerReader::ContainerReader(const fs::path& path, BitsBackCoder& coder)
   bytes_left_ = fs::file_size(path, error);
   if (error || !file_)
     refuse("{}: {}", path.string(), error ? error.message() : std::strerror(errno));
-  Header header;
+  FileHeader header;
   read(&header, sizeof(header));
   if (header.magic != kMagic) refuse("{} was not made by helmholtz compress", path.string());
   if (header.version > kVersion) {

@@ -20,29 +20,40 @@ std::string axis_title(const std::string& name, const std::string& unit) {
   return figure_in_words(name) + (unit.empty() ? "" : " (" + unit + ")");
 }
 
+std::string result_in_words(const Summary& summary, const VariantSummary& variant) {
+  std::string text = variant.measured > 1
+                         ? fmt::format("Over {} seeds, the median ", variant.measured)
+                         : "From one seed, the ";
+  text += fmt::format("{}, is {}", in_words(summary.metric), in_words(variant.values.median));
+  text += std::isnan(variant.optimum)
+              ? "."
+              : fmt::format("; the optimum is {}.", readable(variant.optimum));
+  if (variant.judged > 0)
+    text += fmt::format(" Success ({}) came on {} of {}.", summary.success, variant.successes,
+                        counted(variant.judged, "seed"));
+  return text;
+}
+
+std::string lead_in_words(const Survey& survey, const Summary& summary) {
+  const auto& [order, chosen_by, obstacle, tested_by] = summary.selection;
+  if (!chosen_by || order.size() < 2) return "";
+  const Estimate lead =
+      compare(survey, *chosen_by, order[0], order[1]).value_or(Comparison{}).difference;
+  if (std::isnan(lead.value)) return "";
+  return fmt::format(" On validation, its mean difference from the next, {}, is {}{}.",
+                     summary.variants[order[1]].label, in_words(lead),
+                     lead.low * lead.high > 0 ? "" : ", so these seeds do not tell the two apart");
+}
+
 std::string the_answer(const Survey& survey, const Summary& summary) {
-  const std::vector<size_t> order = ranked_variants(summary);
-  const VariantSummary& best = summary.variants[order[0]];
-  if (best.measured == 0)
+  if (std::ranges::max(summary.variants, {}, &VariantSummary::measured).measured == 0)
     return fmt::format("There is no result yet: {}.", count_states(survey.runs));
-  std::string text = summary.variants.size() > 1
-                         ? fmt::format("The best of {} variants is {}. ", order.size(), best.label)
-                         : "";
-  text += best.measured > 1 ? fmt::format("Over {} seeds, the median ", best.measured)
-                            : "From one seed, the ";
-  text += fmt::format("{}, is {}", in_words(summary.metric), in_words(best.values.median));
-  text +=
-      std::isnan(best.optimum) ? "." : fmt::format("; the optimum is {}.", readable(best.optimum));
-  if (best.judged > 0)
-    text += fmt::format(" Success ({}) came on {} of {}.", summary.success, best.successes,
-                        counted(best.judged, "seed"));
-  if (order.size() > 1 && summary.variants[order[1]].measured > 0) {
-    const Estimate lead = compare(survey, summary.metric, order[0], order[1]).difference;
-    text +=
-        fmt::format(" Its mean difference from the next, {}, is {}{}.",
-                    summary.variants[order[1]].label, in_words(lead),
-                    lead.low * lead.high <= 0 ? ", so these seeds do not tell the two apart" : "");
-  }
+  std::string text = selection_in_words(summary);
+  const VariantSummary* shown =
+      summary.variants.size() == 1 ? summary.variants.data() : summary.best();
+  if (shown != nullptr && shown->measured > 0)
+    text += (text.empty() ? "" : " ") + result_in_words(summary, *shown) +
+            lead_in_words(survey, summary);
   const bool all_finished =
       std::ranges::all_of(survey.runs, [](auto& run) { return run.state == RunState::finished; });
   return all_finished
@@ -73,7 +84,7 @@ Series learning_curve(std::span<const RunRecord> runs, const std::string& label,
 }
 
 void add_learning_curves(Page& page, const Survey& survey, const Summary& summary) {
-  const std::vector<size_t> order = ranked_variants(summary);
+  const std::vector<size_t>& order = summary.selection.ranking;
   const Settings& settings = survey.study.variants[order[0]].settings;
   const History::Column* column = nullptr;
   for (const std::string& name : {summary.metric.figure.name, criterion(settings.model)}) {
@@ -89,39 +100,37 @@ void add_learning_curves(Page& page, const Survey& survey, const Summary& summar
   std::erase_if(curves, [](const Series& curve) { return curve.x.empty(); });
   if (std::ranges::all_of(curves, [](const Series& curve) { return curve.x.size() == 1; }))
     page.paragraph("Each curve has only one point so far. A lower --eval-every gives more.");
-  const double optimum =
-      known_optimum({"valid", {column->name, column->unit, 0}, ""}, settings.data);
+  const double optimum = summary.metric.can_compare_all()
+                             ? known_optimum(column->name, DataRole::valid, settings.data)
+                             : kNotANumber;
   page.chart(
       "learning-curves",
       line_chart(curves, {"step", axis_title(column->name, column->unit), optimum}),
       fmt::format(
           "Learning curves, on {}{}.{}",
-          validates_on_generator(settings.data) ? "the generator's draws" : "the validation split",
-          order.size() > kMostSeries ? fmt::format(", of the {} best variants", kMostSeries) : "",
+          validates_on_generator(settings.data)
+              ? "the generator's draws"
+              : (has_validation(settings.data) ? "the validation split" : "the training data"),
+          order.size() > kMostSeries ? fmt::format(", of the {} {} variants", kMostSeries,
+                                                   summary.best() != nullptr ? "best" : "first")
+                                     : "",
           survey.study.seeds.size() > 1
               ? " The line is the median over seeds, and the band holds the middle 80% of them."
               : ""));
 }
 
-std::vector<double> values_in(std::span<const RunRecord> runs, const Metric& metric) {
-  std::vector<double> values;
-  for (const RunRecord& run : runs) {
-    if (!std::isnan(metric.of(run))) values.push_back(metric.of(run));
-  }
-  return values;
-}
-
 void add_final_values(Page& page, const Survey& survey, const Summary& summary) {
   std::vector<ChartRow> rows;
-  for (const size_t v : ranked_variants(summary)) {
+  for (const size_t v : summary.selection.ranking) {
     const VariantSummary& variant = summary.variants[v];
-    if (variant.measured == 0 || rows.size() == kMostRows) break;
+    if (variant.measured == 0 || rows.size() == kMostRows) continue;
     rows.push_back({summary.variants.size() > 1 ? variant.label : "", variant.values.median,
-                    values_in(survey.runs_of(v), summary.metric)});
+                    summary.metric.values_in(survey.runs_of(v))});
   }
   if (rows.empty()) return;
-  Chart chart = row_chart(rows, {axis_title(summary.metric.figure.name, summary.metric.figure.unit),
-                                 "", summary.variants[0].optimum});
+  Chart chart = row_chart(
+      rows, {axis_title(summary.metric.figure.name, summary.metric.figure.unit), "",
+             summary.metric.can_compare_all() ? summary.variants[0].optimum : kNotANumber});
   chart.numbers = {};
   for (const RunRecord& run : survey.runs) {
     chart.numbers.add_row({{"variant", summary.variants[run.variant].label},
@@ -131,7 +140,7 @@ void add_final_values(Page& page, const Survey& survey, const Summary& summary) 
   }
   page.chart("final-values", chart,
              fmt::format("Final values, on {}. Each dot is a seed; the upright stroke is the "
-                         "median, with its 95% interval.",
+                         "median, with its 95% interval from six seeds up.",
                          summary.metric.split));
 }
 
@@ -197,7 +206,7 @@ void add_outcome(Page& page, const Survey& survey, const Summary& summary) {
     page.heading("Seeds and variants");
     add_final_values(page, survey, summary);
     for (const auto& [title, table] : readable_tables(summary)) page.table(title, table);
-    add_sweep_effects(page, survey, summary.metric);
+    if (summary.metric.can_compare_all()) add_sweep_effects(page, survey, summary.metric);
   }
   Survey troubled = survey;
   std::erase_if(troubled.runs,

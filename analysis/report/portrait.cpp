@@ -130,14 +130,14 @@ std::pair<Examples, Examples> examples_of(Page& page, const TrainedModel& model)
     const Dataset& data = own_dataset(model, loader);
     Examples shown =
         slice_rows(data.sample.count() > 0 ? data.sample : data.valid, 0, kShownExamples);
-    if (model.is_energy()) shown.values = unwhiten(data.whitening, shown.values);
+    if (model.is_energy()) shown.values = unwhiten(data.profile.whitening, shown.values);
     return {slice_rows(data.valid, 0, kMeasuredExamples), shown};
   } catch (const InputError& error) {
     page.paragraph(fmt::format(
         "The data cannot be shown, so the counts below go by the model's own fantasies: {}.",
         error.what()));
     Examples fantasies = draw_fantasies(model, kMeasuredExamples, 1, 0);
-    if (model.is_energy()) fantasies.values = whiten(whitening_of(model), fantasies.values);
+    if (model.is_energy()) fantasies.values = whiten(model.profile.whitening, fantasies.values);
     return {fantasies, {}};
   }
 }
@@ -154,7 +154,7 @@ std::vector<size_t> add_portrait(Page& page, const TrainedModel& model) {
   }
   if (shown.count() > 0) add_sheet(page, "examples", model, shown, "Training examples.");
   if (shown.binary()) {
-    add_sheet(page, "cleaned", model, {.bits = clean(model, shown.bits)},
+    add_sheet(page, "cleaned", model, {.bits = clean(model, shown, 1)},
               "The same examples cleaned: the likeliest data, given the likeliest first layer.");
   }
   add_sheet(page, "fantasies", model, draw_fantasies(model, kShownExamples, 1, 0),

@@ -4,7 +4,6 @@
 #include <fmt/ranges.h>
 
 #include <cmath>
-#include <numeric>
 
 #include "analysis/summary_tables.h"
 #include "core/numbers.h"
@@ -17,7 +16,7 @@ namespace {
 // The best variant's runs, from the median one outwards, and then any other that has parameters.
 std::vector<const RunRecord*> candidates(const Survey& survey, const Summary& summary) {
   std::vector<const RunRecord*> runs;
-  for (const size_t variant : ranked_variants(summary)) {
+  for (const size_t variant : summary.selection.ranking) {
     const auto distance = [&](const RunRecord* run) {
       const double gap =
           std::abs(summary.metric.of(*run) - summary.variants[variant].values.median.value);
@@ -25,8 +24,7 @@ std::vector<const RunRecord*> candidates(const Survey& survey, const Summary& su
     };
     const auto first = ptrdiff_t(runs.size());
     for (const RunRecord& run : survey.runs_of(variant)) {
-      if (run.state != RunState::damaged && run.state != RunState::diverged && fs::exists(run.file))
-        runs.push_back(&run);
+      if (run.state <= RunState::finished && fs::exists(run.file)) runs.push_back(&run);
     }
     std::ranges::stable_sort(runs.begin() + first, runs.end(), {}, distance);
   }
@@ -45,9 +43,9 @@ void add_closer_look(Page& page, const Survey& survey, const Summary& summary) {
     page.heading("What the network learned");
     if (survey.runs.size() > 1) {
       const bool several = summary.variants.size() > 1;
-      page.paragraph(fmt::format(
-          "This is seed {}{}, the nearest to the median.", run->seed,
-          several ? " of the best variant, " + summary.variants[run->variant].label : ""));
+      page.paragraph(
+          fmt::format("This is seed {}{}, the nearest to the median.", run->seed,
+                      several ? " of the variant " + summary.variants[run->variant].label : ""));
     }
     const std::vector<size_t> live = add_portrait(page, model);
     if (live.empty()) return;
@@ -95,16 +93,6 @@ void add_provenance(Page& page, const Survey& survey) {
 }
 
 }  // namespace
-
-std::vector<size_t> ranked_variants(const Summary& summary) {
-  std::vector<size_t> order(summary.variants.size());
-  std::iota(order.begin(), order.end(), 0);
-  std::ranges::stable_sort(order, {}, [&](size_t v) {
-    const double median = summary.variants[v].values.median.value;
-    return std::isnan(median) ? INFINITY : median * (summary.metric.higher_is_better() ? -1 : 1);
-  });
-  return order;
-}
 
 Matrix rows_at(ConstView matrix, std::span<const size_t> rows, size_t most) {
   Matrix chosen;

@@ -18,9 +18,6 @@ void add_development(Page& page, const TrainedModel& model, const std::vector<si
 void add_agreement(Page& page, const TrainedModel& model, const std::vector<size_t>& live,
                    std::span<const RunRecord> runs);
 
-// Variants from best to worst by their median; those without one come last.
-std::vector<size_t> ranked_variants(const Summary& summary);
-
 Matrix rows_at(ConstView matrix, std::span<const size_t> rows, size_t most);
 
 }  // namespace helmholtz

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 
 namespace helmholtz {
 
@@ -22,11 +23,23 @@ double value_of(const Figures& figures, std::string_view name) {
   return figure != nullptr ? figure->value : kNotANumber;
 }
 
-bool higher_is_better(std::string_view name) {
-  return std::ranges::any_of(
-      std::initializer_list<std::string_view>{"log_likelihood", "exact_log_likelihood", "effective",
-                                              "bars_found", "structure"},
-      [&](std::string_view stem) { return name.starts_with(stem); });
+FigureKind kind_of(std::string_view name) {
+  static const std::map<std::string_view, FigureKind> kKinds{
+      {"free_energy", {Better::lower}},
+      {"free_energy_stderr", {Better::lower}},
+      {"sleep_objective", {Better::lower}},
+      {"log_likelihood", {Better::higher, true}},
+      {"log_likelihood_stderr", {Better::lower, true}},
+      {"log_likelihood_of_raw_data", {Better::higher, true, false}},
+      {"exact_log_likelihood", {Better::higher}},
+      {"effective_samples", {Better::higher, true}},
+      {"bars_found", {Better::higher}},
+      {"structure_found", {Better::higher}},
+      {"score_matching_loss", {Better::lower}},
+      {"score_matching_loss_stderr", {Better::lower}},
+      {"log_partition_stderr", {Better::lower, true}}};
+  const auto found = kKinds.find(name);
+  return found == kKinds.end() ? FigureKind{} : found->second;
 }
 
 void History::append(uint64_t step, const Figures& figures) {

@@ -28,8 +28,20 @@ using Figures = std::vector<Figure>;
 const Figure* find_figure(const Figures& figures, std::string_view name);
 double value_of(const Figures& figures, std::string_view name);
 
-// Whether a larger value of the named figure means a better model.
-bool higher_is_better(std::string_view name);
+enum class Better { higher, lower, neither };
+
+// What a figure means for comparing models.
+struct FigureKind {
+  Better better = Better::neither;
+  bool depends_on_effort = false;  // on the number of samples, and not only in its noise
+  bool depends_on_space = true;    // on how the data was binarized or whitened
+
+  // Lower is better for the result.
+  double as_cost(double value) const { return better == Better::higher ? -value : value; }
+};
+
+// A figure that is not declared is better in neither direction.
+FigureKind kind_of(std::string_view name);
 
 // One row for each evaluation.
 struct History {
@@ -64,6 +76,7 @@ struct Tally {
 struct PartialTally {
   uint64_t blocks = 0;
   Tally tally{0};
+  uint64_t block_rows = 0;  // examples in each; 0 where a file did not say
 };
 
 }  // namespace helmholtz

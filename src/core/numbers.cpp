@@ -4,6 +4,7 @@
 #include <charconv>
 #include <cmath>
 #include <map>
+#include <numeric>
 
 #include "core/error.h"
 #include "core/text.h"
@@ -99,6 +100,17 @@ std::vector<uint64_t> parse_ranges(std::string_view text, size_t most) {
   if (const auto twice = std::ranges::adjacent_find(numbers); twice != numbers.end()) {
     refuse("{} is listed twice", *twice);
   }
+  return numbers;
+}
+
+bool is_consecutive(const std::vector<double>& values) {
+  const auto jumps = [](double before, double after) { return after != before + 1; };
+  return values.size() > 1 && std::ranges::adjacent_find(values, jumps) == values.end();
+}
+
+std::vector<uint32_t> count_from(size_t first, size_t count) {
+  std::vector<uint32_t> numbers(count);
+  std::iota(numbers.begin(), numbers.end(), first);
   return numbers;
 }
 

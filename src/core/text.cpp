@@ -1,5 +1,7 @@
 #include "core/text.h"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <numeric>
 
@@ -70,6 +72,12 @@ std::string excerpt(std::string_view text) {
   std::ranges::replace_if(
       result, [](unsigned char c) { return std::iscntrl(c) != 0; }, '?');
   return text.size() > kLongest ? result + "..." : result;
+}
+
+size_t place_among(std::span<const std::string_view> names, std::string_view word) {
+  const auto found = std::ranges::find(names, word);
+  if (found == names.end()) refuse("'{}' is not one of {}", excerpt(word), fmt::join(names, ", "));
+  return size_t(found - names.begin());
 }
 
 std::string counted(uint64_t count, std::string_view noun) {

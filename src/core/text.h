@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -16,6 +17,13 @@ std::string replace_all(std::string text, std::string_view from, std::string_vie
 
 // Shortened and without control characters, for quoting in a one-line message.
 std::string excerpt(std::string_view text);
+
+// The value of an enumeration whose `names` are in its order. It refuses any other word.
+size_t place_among(std::span<const std::string_view> names, std::string_view word);
+template <class Enum>
+Enum enum_named(std::span<const std::string_view> names, std::string_view word) {
+  return Enum(place_among(names, word));
+}
 
 // "3 seeds", "1 seed"
 std::string counted(uint64_t count, std::string_view noun);

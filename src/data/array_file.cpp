@@ -13,6 +13,7 @@
 #include "formats/checksum.h"
 #include "formats/hdf5.h"
 #include "formats/images.h"
+#include "formats/table.h"
 
 namespace helmholtz {
 namespace {
@@ -71,6 +72,7 @@ void write_stream(const fs::path& path, bool npy, const ArrayPlan& plan,
                   const NextRows& next_rows) {
   std::ofstream file(path, std::ios::binary);
   if (npy) file << npy_header(plan);
+  if (!npy && !plan.names.empty()) file << format_table({plan.names, {}}, Format::csv);
   std::string bytes;
   size_t unflushed = 0;
   for_each_block(plan, next_rows, [&](const Examples& block) {
@@ -93,7 +95,8 @@ void write_hdf5(const fs::path& path, const ArrayPlan& plan, const NextRows& nex
   for_each_block(plan, next_rows, [&](const Examples& block) { append_raw(block, bytes); });
   hdf5::write(path, [&](const hdf5::Node& root) {
     const hdf5::Node rows = root.add_scale("example", plan.rows);
-    const hdf5::Node columns = root.add_scale("column", plan.width);
+    const hdf5::Node columns = plan.names.empty() ? root.add_scale("column", plan.width)
+                                                  : root.add_scale("column", plan.names);
     if (plan.binary) {
       root.add_array(plan.name, reinterpret_cast<const uint8_t*>(bytes.data()), {&rows, &columns});
     } else {

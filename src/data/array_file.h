@@ -15,8 +15,9 @@ struct ArrayPlan {
   size_t rows = 0;
   size_t width = 0;
   bool binary = false;
-  ImageShape image = {};     // for a sheet
-  bool keeps_image = false;  // whether an .npy file has three axes
+  ImageShape image = {};                // for a sheet
+  bool keeps_image = false;             // whether an .npy file has three axes
+  std::vector<std::string> names = {};  // of the columns, for a .csv or .h5 file
 };
 
 // Refuses, before any work is done, an output that is not a plain file, or is one of the `inputs`,

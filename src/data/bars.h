@@ -16,8 +16,14 @@ class BarsGenerator {
   // The pixels of each bar: the horizontal ones, then the vertical ones.
   ConstBits bars() const { return bars_; }
 
-  // The bits that the generator spends on an image, on average.
+  // The entropy of an image in bits, below which no model's mean cost can be.
   double optimum() const;
+
+  // Each pixel's probability.
+  std::vector<double> means() const {
+    return std::vector(width(),
+                       1 - (1 - settings_.bar_probability) * (1 - settings_.noise_probability));
+  }
 
   void draw(Stream& stream, Word* image);
 
@@ -25,6 +31,7 @@ class BarsGenerator {
   Examples examples(size_t count, Purpose purpose, BitMatrix* noiseless = nullptr);
 
  private:
+  double joint_entropy() const;
   void paint_bars(Word* image) const;
 
   BarsSettings settings_;

@@ -1,6 +1,6 @@
 #include "data/batches.h"
 
-#include "math/units.h"
+#include "data/binarization.h"
 
 namespace helmholtz {
 
@@ -36,10 +36,7 @@ void Batches::fill(uint64_t position, Stream& stream, const Bits& out) {
     } else if (rows_->binary()) {
       std::ranges::copy(rows_->bits.view().row(row_at(position + r)), out[r]);
     } else {
-      const float* probabilities = rows_->values[row_at(position + r)];
-      stream.fill_uniform(uniforms_);
-      for (size_t c = 0; c < out.cols; ++c) uniforms_[c] -= probabilities[c];
-      pack_at_most({uniforms_.data(), out.cols}, 0, out[r]);
+      draw_bits(rows_->values.view().row(row_at(position + r)), stream, uniforms_, out[r]);
     }
   }
 }

@@ -1,17 +1,14 @@
 #include "data/data_loader.h"
 
-#include <fmt/ranges.h>
-
-#include <cmath>
+#include <set>
 
 #include "core/limits.h"
+#include "core/numbers.h"
 #include "core/text.h"
 #include "data/bars.h"
 #include "data/patches.h"
-#include "data/preparation.h"
 #include "formats/checksum.h"
 #include "formats/images.h"
-#include "formats/readers.h"
 #include "models/model.h"
 #include "settings/options.h"
 
@@ -22,7 +19,7 @@ namespace {
 std::string data_key(const Settings& settings) {
   std::string key;
   for (const auto& [name, value] : describe(settings)) {
-    if (name == "model" || find_option(name).section == "Data")
+    if (find_option(name).section == "Family" || find_option(name).section == "Data")
       key += fmt::format("{}={}\n", name, value);
   }
   return key;
@@ -48,157 +45,198 @@ PatchCutter cut_patches(const Settings& settings, const fs::path& folder, size_t
   return cutter;
 }
 
-// A table of a square number of columns is taken for images once it is as large as 8 x 8.
 ImageShape image_shape(const DataSettings& data, ImageShape known, size_t width) {
-  if (data.image.height > 0) {
-    if (data.image.height * data.image.width == width) return data.image;
-    refuse("--image-shape {}x{} does not fit examples of {} values", data.image.height,
-           data.image.width, width);
-  }
-  const auto side = size_t(std::lround(std::sqrt(width)));
-  return known.height == 0 && side >= 8 && side * side == width ? ImageShape{side, side} : known;
+  if (data.image.height == 0) return known.height > 0 ? known : square_image(width);
+  if (data.image.height * data.image.width == width) return data.image;
+  refuse("--image-shape {}x{} does not fit examples of {} values", data.image.height,
+         data.image.width, width);
+}
+
+// Patches are cut at random places, so here it is the files that have to differ.
+bool are_same_photographs(const std::string& first, const std::string& second) {
+  const auto checksums = [](const std::string& folder) {
+    std::multiset<uint32_t> sums;
+    for (const fs::path& file : photographs_in(folder)) sums.insert(checksum(read_file(file)));
+    return sums;
+  };
+  return is_photographs(first) && is_photographs(second) && checksums(first) == checksums(second);
+}
+
+// Files whose keys are equal are read alike.
+std::string reading_key(const std::string& source, const ReadOptions& options) {
+  const LayoutSettings& layout = options.layout;
+  const auto answer = [](std::optional<bool> given) { return given ? int(*given) : -1; };
+  std::string key = fmt::format("{}\n{}\n{} {} {} {}", source, layout.drop_columns, options.binary,
+                                answer(layout.header), answer(layout.index), layout.guesses);
+  if (options.schema == nullptr) return key;
+  for (const Schema::Column& column : options.schema->columns)
+    key += fmt::format("\n{} {}", int(column.use), column.name);
+  return key;
 }
 
 }  // namespace
 
-std::string fingerprint_of(const Examples& examples) {
-  const ConstBits bits = examples.bits;
-  const ConstView values = examples.values;
-  uint32_t sum = checksum(bytes_of(std::span(bits.data, bits.rows * bits.stride)));
-  const size_t run = values.stride == values.cols ? values.rows : 1;  // rows that lie together
-  for (size_t r = 0; r < values.rows; r += run)
-    sum = checksum(bytes_of(std::span(values[r], run * values.cols)), sum);
-  return fmt::format("{}x{}-{:08x}", examples.count(), examples.width(), sum);
+std::string fingerprint_part(const std::string& fingerprint, const std::string& option) {
+  for (const std::string& part : split(fingerprint, " ")) {
+    if (part.starts_with(option + '=')) return part.substr(option.size() + 1);
+  }
+  return "";
 }
 
 std::vector<std::string> data_differences(const std::string& before, const std::string& after) {
   std::vector<std::string> found;
-  const std::vector<std::string> old_parts = split(before, " ");
-  for (const std::string& part : split(after, " ")) {
-    if (std::ranges::count(old_parts, part) > 0) continue;
-    found.push_back(
-        fmt::format("--{} holds other data than before", part.substr(0, part.find('='))));
+  for (const char* option : {"data", "valid", "test"}) {
+    if (fingerprint_part(before, option) != fingerprint_part(after, option))
+      found.push_back(fmt::format("--{} holds other data than before", option));
   }
   return found;
+}
+
+DataLoader::Source DataLoader::read_source(const Settings& settings, const std::string& source,
+                                           Split split, const ReadOptions& options) {
+  const DataSettings& data = settings.data;
+  if (is_table(source)) return {read_data_file(source, options)};
+  if (source == kBars) {
+    if (is_energy(settings))
+      refuse("the energy model needs real-valued data, and 'bars' is binary");
+    require_memory(double(data.final_examples) * double(data.bars.size * data.bars.size + 100) / 4,
+                   "--final-examples");
+    const Purpose purpose = split == Split::test ? Purpose::test_data : Purpose::validation_data;
+    return {{BarsGenerator(data.bars, data.seed).examples(data.final_examples, purpose)}};
+  }
+  if (options.binary)
+    refuse("{} holds grey photographs: give --model energy, or --binarize", source);
+  if (!data.layout.drop_columns.empty()) refuse("--drop-columns does not apply to photographs");
+  const size_t few = divide_up(data.patches, 40);
+  PatchCutter cutter =
+      split == Split::train
+          ? cut_patches(settings, source, data.patches, data.valid.empty() ? few : 0, 0)
+          : cut_patches(settings, source, few, 0, uint32_t(split));
+  const size_t width = cutter.patches.width();
+  const std::string account =
+      fmt::format("Read {}: {} patches of {} pixels from {}", source, cutter.patches.count(), width,
+                  counted(photographs_in(source).size(), "photograph"));
+  return {{std::move(cutter.patches), Schema::of_kept(width), account}, std::move(cutter.held_out)};
 }
 
 const DataLoader::Source& DataLoader::read(const Settings& settings, const std::string& source,
-                                           Split split, const Dataset& like) {
-  const DataSettings& data = settings.data;
-  const size_t width = like.width;
-  const ReadOptions options{.drop_columns = data.drop_columns,
-                            .binary = !is_energy(settings) && data.binarize == Binarize::none,
-                            .width = width,
-                            .columns = like.columns,
-                            .precise = is_energy(settings) && like.whitening.matrix.cols() == 0};
-  const bool own_file = !is_photographs(source) && source != kBars;
+                                           Split split, const Profile& profile) {
+  const ReadOptions options{
+      .layout = settings.data.layout,
+      .schema = split == Split::train ? nullptr : &profile.schema,
+      .binary = !is_energy(settings) && settings.data.binarize == Binarize::none,
+      .precise = is_energy(settings) && !profile.whitens()};
   const std::string key =
-      own_file ? fmt::format("{}\n{}\n{}\n{}", source, options.drop_columns, options.binary,
-                             fmt::join(options.columns, "\n"))
-               : fmt::format("{}\n{}\n{}", source, uint32_t(split), data_key(settings));
+      is_table(source) ? reading_key(source, options)
+                       : fmt::format("{}\n{}\n{}", source, uint32_t(split), data_key(settings));
   if (!files_.contains(key)) {
-    Source loaded;
-    if (source == kBars) {
-      if (is_energy(settings))
-        refuse("the energy model needs real-valued data, and 'bars' is binary");
-      require_memory(
-          double(data.final_examples) * double(data.bars.size * data.bars.size + 100) / 4,
-          "--final-examples");
-      loaded.rows =
-          BarsGenerator(data.bars, data.seed)
-              .examples(data.final_examples,
-                        split == Split::test ? Purpose::test_data : Purpose::validation_data);
-    } else if (is_photographs(source)) {
-      if (options.binary)
-        refuse("{} holds grey photographs: give --model energy, or --binarize", source);
-      if (!options.drop_columns.empty()) refuse("--drop-columns does not apply to photographs");
-      const size_t few = divide_up(data.patches, 40);
-      PatchCutter cutter =
-          split == Split::train
-              ? cut_patches(settings, source, data.patches, data.valid.empty() ? few : 0, 0)
-              : cut_patches(settings, source, few, 0, uint32_t(split));
-      loaded = {std::move(cutter.patches), std::move(cutter.held_out), ""};
-    } else {
-      loaded.rows = read_examples(source, options);
-    }
+    Source loaded = read_source(settings, source, split, options);
     loaded.fingerprint = source == kBars ? kBars : fingerprint_of(loaded.rows);
+    if (!loaded.account.empty()) accounts_.push_back(loaded.account);
     files_.emplace(key, std::move(loaded));
   }
   const Source& found = files_.at(key);
-  if (width != 0 && found.rows.width() != width) {
+  if (options.schema != nullptr && found.rows.width() != options.schema->width()) {
     refuse("{}: its rows have {} values, and the model's data has {}", source, found.rows.width(),
-           width);
+           options.schema->width());
   }
   return found;
 }
 
-Examples DataLoader::examples(const Settings& trained, const Dataset& like,
-                              const std::string& source) {
+LaterData DataLoader::later_data(const Settings& trained, const Profile& profile,
+                                 const std::string& source, Draw draw) {
   Settings settings = trained;
   if (settings.data.final_examples == 0) settings.data.final_examples = 100'000;
-  return to_model_values(read(settings, source, Split::test, like).rows, settings.data,
-                         like.whitening, uint32_t(Split::test));
+  const Source& found = read(settings, source, Split::test, profile);
+  return {in_context(source,
+                     [&] {
+                       return prepare_held_out(found.rows, count_from(0, found.rows.count()),
+                                               settings.data, profile, Split::test, draw);
+                     }),
+          found.fingerprint};
 }
 
-void DataLoader::load_training_rows(Settings& settings, Dataset& data) {
-  DataSettings& own = settings.data;
-  const Source& source = read(settings, own.train, Split::train, data);
-  const bool gives_up_rows = own.valid.empty() && source.held_out.count() == 0;
-  const RowSplit split = split_rows(source.rows.count(), gives_up_rows, own.seed);
+const DataLoader::Source& DataLoader::load_training_rows(const Settings& settings, Dataset& data) {
+  DataSettings& own = data.settings;
+  const Source& source = read(settings, own.train, Split::train, data.profile);
+  const RowSplit split =
+      split_rows(source.rows.count(), gives_up_rows(own) ? own.holdout : 0, own.seed);
   data.fingerprint = "data=" + source.fingerprint;
   data.width = source.rows.width();
-  data.columns = source.rows.columns;
-  data.training_rows = split.train.size();
-  own.image = image_shape(own, source.rows.image, data.width);
+  data.profile.schema = source.schema;
+  data.profile.training_rows = split.train.size();
+  const ImageShape image = image_shape(own, source.rows.image, data.width);
   if (is_energy(settings)) {
-    prepare_real_rows(source.rows.values, split, own, data);
+    prepare_real_rows(source.rows.values, split, data);
   } else {
-    prepare_binary_rows(source.rows, split, own, data);
+    prepare_binary_rows(source.rows, split, data);
   }
-  if (!own.valid.empty()) return;
-  const Examples& from = gives_up_rows ? source.rows : source.held_out;
-  data.valid = to_model_values(
-      select_rows(from,
-                  gives_up_rows ? split.valid : split_rows(from.count(), false, own.seed).train),
-      own, data.whitening, uint32_t(Split::valid));
+  own.image = image;
+  const auto hold_out = [&](const Examples& from, std::vector<uint32_t> rows) {
+    data.valid = in_context(own.train, [&] {
+      return prepare_held_out(from, std::move(rows), own, data.profile, Split::valid);
+    });
+  };
+  if (!split.valid.empty()) hold_out(source.rows, split.valid);
+  if (source.held_out.count() > 0)
+    hold_out(source.held_out, split_rows(source.held_out.count(), 0, own.seed).train);
+  if (!has_validation(own)) data.valid = data.sample;
+  return source;
 }
 
-const Dataset& DataLoader::dataset(const Settings& given, ShardRange range,
-                                   const Whitening* whitening) {
-  const std::string key = fmt::format(
-      "{} {} {} {}\n{}", range.first, range.count, range.total,
-      whitening == nullptr ? 0 : checksum(bytes_of(whitening->matrix.view().with_padding())),
-      data_key(given));
+const Dataset& DataLoader::dataset(const Settings& given, ShardRange range, const Profile* stored) {
+  const bool whitened = stored != nullptr && stored->whitens();
+  const std::string key =
+      fmt::format("{} {} {} {}\n{}", range.first, range.count, range.total,
+                  whitened ? checksum(bytes_of(stored->whitening.matrix.view().with_padding())) : 0,
+                  data_key(given));
   if (key == latest_key_) return latest_;
   latest_key_.clear();
   latest_ = {};
-  Settings settings = given;
-  DataSettings& own = settings.data;
-  Dataset data{.range = range, .whitening = whitening == nullptr ? Whitening{} : *whitening};
+  Dataset data{.settings = given.data, .profile = whitened ? *stored : Profile{}, .range = range};
+  DataSettings& own = data.settings;
+  std::vector<std::pair<std::string, const Source*>> splits;  // by their options
   if (own.train == kBars) {
-    if (own.binarize != Binarize::none) settle_grey_levels(own, {.values = Matrix(1, 1)});
     data.fingerprint = "data=bars";
     data.width = own.bars.size * own.bars.size;
-    data.means.assign(data.width,
-                      1 - (1 - own.bars.bar_probability) * (1 - own.bars.noise_probability));
+    data.profile.schema = Schema::of_kept(data.width);
+    data.profile.means = BarsGenerator(own.bars, own.seed).means();
     own.image = image_shape(own, {own.bars.size, own.bars.size}, data.width);
+    if (own.binarize !=
+        Binarize::none) {  // for held-out files, which have no training rows to go by
+      fit_grey_scale({.values = Matrix(1, data.width)}, {}, own);
+      data.profile.grey = shared_grey_scale(own, data.width);
+    }
   } else {
-    load_training_rows(settings, data);
+    splits.emplace_back("data", &load_training_rows(given, data));
   }
 
-  const auto load = [&](const char* name, const std::string& source, Split split, Examples& into) {
-    const Source* found = source.empty() ? nullptr : &read(given, source, split, data);
-    data.fingerprint += fmt::format(" {}={}", name, found == nullptr ? "none" : found->fingerprint);
-    if (found != nullptr) into = to_model_values(found->rows, own, data.whitening, uint32_t(split));
+  const auto load = [&](const char* option, const std::string& source, Split split,
+                        Examples& into) {
+    const Source* found = source.empty() ? nullptr : &read(given, source, split, data.profile);
+    data.fingerprint +=
+        fmt::format(" {}={}", option, found == nullptr ? "none" : found->fingerprint);
+    if (found == nullptr) return;
+    into = in_context(source, [&] {
+      return prepare_held_out(found->rows, count_from(0, found->rows.count()), own, data.profile,
+                              split);
+    });
+    if (source == kBars || own.layout.guesses) return;
+    for (const auto& [earlier, other] : splits) {
+      if (are_same_rows(other->rows, found->rows) ||
+          are_same_photographs(earlier == "data" ? own.train : own.valid, source))
+        refuse("--{} holds the same data as --{}, so its figures would be too good", option,
+               earlier);
+    }
+    splits.emplace_back(option, found);
   };
   load("valid", validates_on_generator(own) ? std::string(kBars) : own.valid, Split::valid,
        data.valid);
   // Evaluations during training take the first rows, and a file may be sorted.
   if (!own.valid.empty() && own.valid != kBars) {
-    data.valid = select_rows(data.valid, split_rows(data.valid.count(), false, own.seed).train);
+    data.valid = select_rows(data.valid, split_rows(data.valid.count(), 0, own.seed).train);
   }
   load("test", own.test, Split::test, data.test);
-  data.settings = own;
   latest_ = std::move(data);
   latest_key_ = key;
   return latest_;
@@ -206,7 +244,9 @@ const Dataset& DataLoader::dataset(const Settings& given, ShardRange range,
 
 Settings settle(Settings settings, const Dataset& data) {
   settings.data = data.settings;
-  choose_from_data(settings.model, data);
+  choose_from_data(settings.model, settings.edition, data);
+  if (settings.loop.eval_every == kEvalEveryAuto)
+    settings.loop.eval_every = usual_eval_period(settings.model, data);
   return settings;
 }
 

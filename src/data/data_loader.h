@@ -2,22 +2,32 @@
 
 #include <map>
 #include <string>
+#include <utility>
 
-#include "data/dataset.h"
+#include "data/data_file.h"
+#include "data/preparation.h"
 #include "settings/settings.h"
 
 namespace helmholtz {
 
+// Data for a trained model, prepared like its own.
+struct LaterData {
+  Examples examples;
+  std::string fingerprint;  // of the rows as they were read
+};
+
 // From settings to data that a model can use. It reads each file once, however many runs use it.
 class DataLoader {
  public:
-  // Valid until the next call. A `whitening` that is given is used in place of a new fit, whose
+  // Valid until the next call. A `stored` profile's whitening is used in place of a new fit, whose
   // axes could differ from one processor to another.
-  const Dataset& dataset(const Settings& given, ShardRange range,
-                         const Whitening* whitening = nullptr);
+  const Dataset& dataset(const Settings& given, ShardRange range, const Profile* stored = nullptr);
 
-  // Further data for a trained model, made like its own, of which `like` has only the description.
-  Examples examples(const Settings& trained, const Dataset& like, const std::string& source);
+  LaterData later_data(const Settings& trained, const Profile& profile, const std::string& source,
+                       Draw draw = Draw::now);
+
+  // A line for each file that was read since the last call: what was taken, and what was not.
+  std::vector<std::string> take_accounts() { return std::exchange(accounts_, {}); }
 
   // If no other run is to come, this leaves only the latest dataset, and so only this rank's rows.
   void finish_loading() {
@@ -27,18 +37,19 @@ class DataLoader {
   bool serves_one_run = false;
 
  private:
-  enum class Split : uint32_t { train, valid, test };
-  struct Source {
-    Examples rows;
+  struct Source : DataFile {
     Examples held_out;  // of photographs
     std::string fingerprint;
   };
 
+  static Source read_source(const Settings& settings, const std::string& source, Split split,
+                            const ReadOptions& options);
   const Source& read(const Settings& settings, const std::string& source, Split split,
-                     const Dataset& like);
-  void load_training_rows(Settings& settings, Dataset& data);
+                     const Profile& profile);
+  const Source& load_training_rows(const Settings& settings, Dataset& data);
 
   std::map<std::string, Source> files_;
+  std::vector<std::string> accounts_;
   std::string latest_key_;
   Dataset latest_;
 };
@@ -46,7 +57,8 @@ class DataLoader {
 // With everything that was left to the data filled in.
 Settings settle(Settings settings, const Dataset& data);
 
-std::string fingerprint_of(const Examples& examples);
+// A run's fingerprint has a part for each split, as in "data=4x3-f92002ae valid=none test=none".
+std::string fingerprint_part(const std::string& fingerprint, const std::string& option);
 
 // "--valid holds other data than before", for each split that differs.
 std::vector<std::string> data_differences(const std::string& before, const std::string& after);

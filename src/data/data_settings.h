@@ -1,6 +1,8 @@
 #pragma once
 
+#include <cmath>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -24,9 +26,26 @@ struct ImageShape {
   size_t width = 0;
 };
 
+// A table of a square number of columns is taken for images once it is as large as 8 x 8.
+inline ImageShape square_image(size_t width) {
+  const auto side = size_t(std::lround(std::sqrt(width)));
+  return side >= 8 && side * side == width ? ImageShape{side, side} : ImageShape{};
+}
+
 // A folder of photographs is written with a final slash, so that stored settings still say what the
 // data was when it has moved.
 inline bool is_photographs(std::string_view source) { return source.ends_with('/'); }
+
+// How a table lies in its file. What is not given is inferred, or refused if it is in doubt.
+struct LayoutSettings {
+  std::string drop_columns;
+  std::optional<bool> header;
+  std::optional<bool> index;
+  bool guesses = false;  // in doubt, as the runs of version 0.2 were read
+};
+
+// As --white, it gives each column of a table a scale of its own.
+constexpr double kWhiteByColumn = -1;
 
 // A zero stands for a value that is still to be taken from the data.
 struct DataSettings {
@@ -34,7 +53,8 @@ struct DataSettings {
   std::string valid;
   std::string test;
   uint64_t seed = 0;
-  std::string drop_columns;
+  double holdout = 0;  // the share of a file's rows that become the validation split
+  LayoutSettings layout;
   ImageShape image;
 
   Binarize binarize = Binarize::none;
@@ -49,6 +69,19 @@ struct DataSettings {
   size_t dimensions = 0;
   double contrast = 0;
 };
+
+inline bool is_table(std::string_view source) {
+  return !source.empty() && source != kBars && !is_photographs(source);
+}
+
+inline bool gives_up_rows(const DataSettings& data) {
+  return is_table(data.train) && data.valid.empty();
+}
+
+// With no validation split, a run is measured on its training rows.
+inline bool has_validation(const DataSettings& data) {
+  return !gives_up_rows(data) || data.holdout > 0;
+}
 
 inline bool validates_on_generator(const DataSettings& data) {
   return (data.valid.empty() ? data.train : data.valid) == kBars;

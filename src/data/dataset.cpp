@@ -1,15 +1,19 @@
 #include "data/dataset.h"
 
 #include "core/error.h"
+#include "core/numbers.h"
 #include "core/text.h"
 #include "math/random.h"
 
 namespace helmholtz {
 
-RowSplit split_rows(size_t rows, bool hold_out, uint64_t data_seed) {
-  if (hold_out && rows < 2) refuse("one row cannot serve for both training and validation");
+RowSplit split_rows(size_t rows, double holdout, uint64_t data_seed) {
+  if (holdout > 0 && rows < 2)
+    refuse("one row cannot serve for both training and validation: give --valid, or --holdout 0");
   const std::vector<uint32_t> order = permutation(rows, {data_seed, Purpose::split, 0, 0});
-  const auto cut = order.begin() + ptrdiff_t(hold_out ? std::max<size_t>(rows / 10, 1) : 0);
+  const auto held_out = size_t(double(rows) * holdout + 1e-6);
+  const auto cut =
+      order.begin() + ptrdiff_t(holdout > 0 ? std::clamp<size_t>(held_out, 1, rows - 1) : 0);
   return {{order.begin(), cut}, {cut, order.end()}};
 }
 
@@ -26,7 +30,7 @@ std::vector<std::vector<uint32_t>> deal_rows(std::span<const uint32_t> rows, Sha
 
 std::vector<Examples> deal_shards(Examples train, ShardRange range) {
   std::vector<Examples> shards;
-  if (range.total == 1 && range.count == 1) {
+  if (range.is_whole()) {
     shards.push_back(std::move(train));
     return shards;
   }

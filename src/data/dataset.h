@@ -3,8 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "data/examples.h"
-#include "data/whitening.h"
+#include "data/profile.h"
 
 namespace helmholtz {
 
@@ -13,24 +12,22 @@ struct ShardRange {
   size_t first = 0;
   size_t count = 1;
   size_t total = 1;
+
+  bool is_whole() const { return total == 1 && count == 1; }
 };
 
 // A run's data as one rank holds it. Only `shards` differs between ranks.
 struct Dataset {
   DataSettings settings;  // with every value that depends on the data filled in
   size_t width = 0;       // of an example in its file
-  std::vector<std::string> columns;
-  size_t training_rows = 0;  // in all shards; 0 for the generator
+  Profile profile;
   std::string fingerprint;
 
   ShardRange range;
   std::vector<Examples> shards;
-  Examples valid;
-  Examples test;  // may be empty
-
-  std::vector<double> means;  // of the binary training rows
-  Whitening whitening;        // real rows have already been through it
-  Examples sample;            // the first training rows, which all ranks have
+  Examples valid;   // without a validation split, some of the training rows
+  Examples test;    // may be empty
+  Examples sample;  // the first training rows, which all ranks have
 };
 
 // A seeded order of a file's rows, since files are often sorted by class: first those that it gives
@@ -39,7 +36,7 @@ struct RowSplit {
   std::vector<uint32_t> valid;
   std::vector<uint32_t> train;
 };
-RowSplit split_rows(size_t rows, bool hold_out, uint64_t data_seed);
+RowSplit split_rows(size_t rows, double holdout, uint64_t data_seed);
 
 // For each shard of the range, its part of the `rows`: shard s takes every total-th, from the s-th.
 std::vector<std::vector<uint32_t>> deal_rows(std::span<const uint32_t> rows, ShardRange range);

@@ -1,16 +1,11 @@
 #include "data/examples.h"
 
-#include <numeric>
+#include <fmt/format.h>
 
-#include "math/random.h"
+#include "core/numbers.h"
+#include "formats/checksum.h"
 
 namespace helmholtz {
-
-std::vector<uint32_t> count_from(size_t first, size_t count) {
-  std::vector<uint32_t> numbers(count);
-  std::iota(numbers.begin(), numbers.end(), first);
-  return numbers;
-}
 
 Examples select_rows(const Examples& examples, std::span<const uint32_t> rows) {
   Examples chosen;
@@ -27,6 +22,8 @@ Examples select_rows(const Examples& examples, std::span<const uint32_t> rows) {
   } else {
     gather(examples.values, chosen.values);
   }
+  for (size_t r = 0; r < rows.size() && !examples.cost_offsets.empty(); ++r)
+    chosen.cost_offsets.push_back(examples.cost_offsets[rows[r]]);
   return chosen;
 }
 
@@ -51,30 +48,28 @@ std::vector<double> column_means(const Examples& examples) {
   return means;
 }
 
-Examples binarize(const Examples& grey, const DataSettings& settings, Binarize how,
-                  uint32_t split) {
-  const size_t width = grey.width();
-  Examples result;
-  result.image = grey.image;
-  if (how == Binarize::afresh) {
-    result.values = grey.values;
-    for (float& value : result.values.view().with_padding()) value /= float(settings.white);
-    return result;
-  }
-  result.bits.reshape(grey.count(), width);
-  Floats uniforms(padded(width));
-  for (size_t r = 0; r < grey.count(); ++r) {
-    if (how == Binarize::once) {
-      Stream(settings.seed, Purpose::binarization, split, r).fill_uniform(uniforms);
+std::string fingerprint_of(const Examples& examples) {
+  const ConstBits bits = examples.bits;
+  const ConstView values = examples.values;
+  uint32_t sum = checksum(bytes_of(std::span(bits.data, bits.rows * bits.stride)));
+  const size_t run = values.stride == values.cols ? values.rows : 1;  // rows that lie together
+  for (size_t r = 0; r < values.rows; r += run)
+    sum = checksum(bytes_of(std::span(values[r], run * values.cols)), sum);
+  return fmt::format("{}x{}-{:08x}", examples.count(), examples.width(), sum);
+}
+
+bool are_same_rows(const Examples& first, const Examples& second) {
+  if (first.count() != second.count() || first.width() != second.width()) return false;
+  const auto sorted_rows = [](const Examples& examples) {
+    std::vector<std::string_view> rows(examples.count());
+    for (size_t r = 0; r < rows.size(); ++r) {
+      rows[r] = examples.binary() ? bytes_of(examples.bits.view().row(r))
+                                  : bytes_of(examples.values.view().row(r));
     }
-    for (size_t c = 0; c < width; ++c) {
-      const float value = grey.values[r][c];
-      set_bit(result.bits[r], c,
-              how == Binarize::once ? value >= uniforms[c] * float(settings.white)
-                                    : value > float(settings.threshold));
-    }
-  }
-  return result;
+    std::ranges::sort(rows);
+    return rows;
+  };
+  return sorted_rows(first) == sorted_rows(second);
 }
 
 }  // namespace helmholtz

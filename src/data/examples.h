@@ -16,12 +16,14 @@ struct Examples {
   BitMatrix bits;
   Matrix values;
   ImageShape image;
-  std::vector<std::string> columns;  // their names, if the file had a header
 
-  // For draws from a generator: the bits that it spent on each, less its mean cost. Subtracting
-  // this from a model's cost keeps the mean and removes most of the noise.
-  std::vector<float> luck;
+  // What to add to a model's cost of each row, in that cost's unit, or none. For a generator's
+  // draws this is a control variate: its mean cost less what it spent on the draw, which keeps the
+  // mean and removes most of the noise. For whitened rows it is the price of lying off the training
+  // data's subspace.
+  std::vector<float> cost_offsets;
 
+  double cost_offset(size_t row) const { return cost_offsets.empty() ? 0 : cost_offsets[row]; }
   bool binary() const { return bits.cols() > 0; }
   size_t count() const { return binary() ? bits.rows() : values.rows(); }
   size_t width() const { return binary() ? bits.cols() : values.cols(); }
@@ -35,16 +37,16 @@ void prefetch(std::span<T> row) {
     __builtin_prefetch(&bytes[at]);
 }
 
-std::vector<uint32_t> count_from(size_t first, size_t count);
-
 // Both give padded rows, whatever they are given.
 Examples select_rows(const Examples& examples, std::span<const uint32_t> rows);
 Examples slice_rows(const Examples& examples, size_t first, size_t most);
 
 std::vector<double> column_means(const Examples& examples);
 
-// Grey values become bits, or for `afresh` probabilities, which training draws from at each visit.
-// `split` keeps the draws for different files apart.
-Examples binarize(const Examples& grey, const DataSettings& settings, Binarize how, uint32_t split);
+// The size and a checksum of the values, as in "4x3-f92002ae".
+std::string fingerprint_of(const Examples& examples);
+
+// Whether both hold the same rows equally often, in whatever order.
+bool are_same_rows(const Examples& first, const Examples& second);
 
 }  // namespace helmholtz

@@ -3,73 +3,92 @@
 #include <cmath>
 
 #include "core/error.h"
+#include "core/numbers.h"
 
 namespace helmholtz {
 namespace {
 
 constexpr size_t kSampleRows = 10'000;
 
-void check_grey_levels(const Examples& grey, const DataSettings& data) {
-  for (size_t r = 0; r < grey.count() && data.binarize != Binarize::threshold; ++r) {
-    // Held-out rows may go a little past the training rows' white, but not onto another scale.
-    const auto [least, most] = std::ranges::minmax(grey.values.view().row(r));
-    if (least < 0 || most > 2 * data.white) {
-      refuse("--binarize cannot take {} as a probability where --white is {}",
-             least < 0 ? least : most, data.white);
-    }
+// Squares of squares of such a distance are near the limit of single precision, and one such row
+// would outweigh all others in any mean.
+void refuse_far_rows(ConstView whitened, std::span<const uint32_t> numbers) {
+  constexpr float kMostDeviations = 1e6;
+  for (size_t r = 0; r < whitened.rows; ++r) {
+    if (std::ranges::all_of(whitened.row(r),
+                            [](float y) { return std::abs(y) <= kMostDeviations; }))
+      continue;
+    refuse(
+        "row {} of its data lies over a million standard deviations from the training rows: "
+        "mend it, or leave it out",
+        numbers[r] + 1);
   }
 }
 
 }  // namespace
 
-void settle_grey_levels(DataSettings& data, const Examples& train) {
-  if (data.binarize == Binarize::threshold && !std::isnan(data.threshold)) return;
-  if (data.white == 0) {
-    data.white = std::ranges::max(train.values.view().with_padding());
-    if (data.white <= 0) refuse("the training data has no value above 0, so give --white");
-  }
-  if (std::isnan(data.threshold)) data.threshold = data.white / 2;
-}
-
-Examples to_model_values(const Examples& rows, const DataSettings& data, const Whitening& whitening,
-                         uint32_t split) {
-  if (whitening.matrix.cols() > 0) return {.values = whiten(whitening, rows.values)};
-  if (data.binarize == Binarize::none || rows.binary()) return rows;
-  check_grey_levels(rows, data);
-  const bool fixed = data.binarize == Binarize::afresh && split > 0;
-  return binarize(rows, data, fixed ? Binarize::once : data.binarize, split);
-}
-
-void prepare_binary_rows(const Examples& rows, const RowSplit& split, DataSettings& own,
-                         Dataset& data) {
+void prepare_binary_rows(const Examples& rows, const RowSplit& split, Dataset& data) {
   Examples train = select_rows(rows, split.train);
-  if (own.binarize != Binarize::none) {
-    settle_grey_levels(own, train);
-    train = to_model_values(train, own, {}, 0);
+  DataSettings& settings = data.settings;
+  const auto in_bits = [&](const Examples& grey, const GreyScale& scale, Binarize how) {
+    return binarize(grey, scale, how, settings.seed, uint32_t(Split::train));
+  };
+  data.sample = slice_rows(train, 0, kSampleRows);
+  if (settings.binarize != Binarize::none) {
+    const GreyScale& scale = data.profile.grey =
+        fit_grey_scale(train, data.profile.schema, settings);
+    train = in_bits(train, scale, settings.binarize);
+    data.sample = in_bits(data.sample, scale, std::min(settings.binarize, Binarize::once));
   }
-  data.means = column_means(train);
-  if (train.binary()) data.sample = slice_rows(train, 0, kSampleRows);
+  data.profile.means = column_means(train);
   data.shards = deal_shards(std::move(train), data.range);
 }
 
-void prepare_real_rows(ConstView rows, const RowSplit& split, DataSettings& own, Dataset& data) {
-  if (data.whitening.matrix.cols() == 0) {
+void prepare_real_rows(ConstView rows, const RowSplit& split, Dataset& data) {
+  DataSettings& settings = data.settings;
+  Profile& profile = data.profile;
+  if (!profile.whitens()) {
     std::vector<bool> held_out(rows.rows);
     for (const uint32_t r : split.valid) held_out[r] = true;
     ChosenRows in_order{rows, count_from(0, rows.rows)};
     std::erase_if(in_order.numbers, [&](uint32_t r) { return held_out[r]; });
-    if (own.dimensions == 0 && is_photographs(own.train)) own.dimensions = data.width * 7 / 10;
-    data.whitening = fit_whitening(in_order, own.dimensions, own.contrast);
+    const bool patches = is_photographs(settings.train);
+    if (settings.dimensions == 0 && patches) settings.dimensions = data.width * 7 / 10;
+    profile.whitening = fit_whitening(in_order, settings.dimensions, settings.contrast);
+    if (!patches) profile.tolerance = fit_tolerance(profile.whitening, in_order);
   }
-  own.dimensions = data.whitening.matrix.cols();
+  settings.dimensions = profile.whitening.matrix.cols();
   for (std::vector<uint32_t>& numbers : deal_rows(split.train, data.range)) {
-    data.shards.push_back({.values = whiten(data.whitening, {rows, std::move(numbers)},
-                                            Matrix::unpadded(own.dimensions))});
+    data.shards.push_back({.values = whiten(profile.whitening, {rows, std::move(numbers)},
+                                            Matrix::unpadded(settings.dimensions))});
   }
   const auto first = std::span(split.train).first(std::min(kSampleRows, split.train.size()));
-  data.sample.values = data.range.total == 1 && data.range.count == 1
+  data.sample.values = data.range.is_whole()
                            ? Matrix(data.shards[0].values.view().slice(0, first.size()))
-                           : whiten(data.whitening, {rows, {first.begin(), first.end()}});
+                           : whiten(profile.whitening, {rows, {first.begin(), first.end()}});
+}
+
+Examples prepare_held_out(const Examples& rows, std::vector<uint32_t> chosen,
+                          const DataSettings& settings, const Profile& profile, Split split,
+                          Draw draw) {
+  if (profile.whitens()) {
+    const ChosenRows real{rows.values, std::move(chosen)};
+    Examples prepared{.values = whiten(profile.whitening, real)};
+    refuse_far_rows(prepared.values, real.numbers);
+    prepared.cost_offsets = costs_off_subspace(profile.whitening, profile.tolerance, real);
+    return prepared;
+  }
+  Examples grey = select_rows(rows, chosen);
+  if (grey.binary()) return grey;
+  const bool own_rows = grey.count() < rows.count();  // held out of the training file itself
+  if (!own_rows && !is_on_scale(grey, profile.grey, settings.binarize)) {
+    const std::vector<float> halves(grey.width(), 0.5F);
+    return binarize(grey, {halves, halves}, Binarize::threshold, 0, 0);
+  }
+  const Binarize by_chance = draw == Draw::now ? Binarize::once : Binarize::afresh;
+  return binarize(grey, profile.grey,
+                  settings.binarize == Binarize::threshold ? Binarize::threshold : by_chance,
+                  settings.seed, uint32_t(split));
 }
 
 }  // namespace helmholtz

@@ -5,18 +5,21 @@
 
 namespace helmholtz {
 
-// Fills in --white and --threshold, where they were left to the data.
-void settle_grey_levels(DataSettings& data, const Examples& train);
+// Its number keeps the random draws for different files apart.
+enum class Split : uint32_t { train, valid, test };
 
-// Whitened, binarized or left alone. What is measured must stay the same, so only training rows,
-// whose `split` is 0, are ever binarized afresh.
-Examples to_model_values(const Examples& rows, const DataSettings& data, const Whitening& whitening,
-                         uint32_t split);
+// Both give `data` its shards, its sample and its profile, and settle its settings by the training
+// rows. Real rows get a whitening unless the profile has one, and only this rank's go through it.
+void prepare_binary_rows(const Examples& rows, const RowSplit& split, Dataset& data);
+void prepare_real_rows(ConstView rows, const RowSplit& split, Dataset& data);
 
-// Both give `data` its shards and what is taken from the training rows, and settle `own` by them.
-// Real rows get a whitening unless `data` has one, and only this rank's go through it.
-void prepare_binary_rows(const Examples& rows, const RowSplit& split, DataSettings& own,
-                         Dataset& data);
-void prepare_real_rows(ConstView rows, const RowSplit& split, DataSettings& own, Dataset& data);
+// Whether rows that are binarized by chance are drawn now, or left as probabilities.
+enum class Draw { now, later };
+
+// The `chosen` of the `rows`, in that order: whitened, binarized or left alone, as the training
+// rows were. It refuses rows that are on another scale than those.
+Examples prepare_held_out(const Examples& rows, std::vector<uint32_t> chosen,
+                          const DataSettings& settings, const Profile& profile, Split split,
+                          Draw draw = Draw::now);
 
 }  // namespace helmholtz

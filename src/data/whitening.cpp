@@ -5,6 +5,7 @@
 
 #include "core/error.h"
 #include "core/limits.h"
+#include "core/numbers.h"
 #include "data/examples.h"
 #include "math/dense.h"
 
@@ -64,6 +65,31 @@ size_t rank_of(std::vector<double> covariance, const std::vector<double>& varian
   return std::min(
       count_above(symmetric_eigensystem(std::move(covariance), width).values, kLeastShare),
       count_above(variances, 0));
+}
+
+// The matrix's columns are orthogonal, so its inverse is its transpose with each row rescaled.
+Matrix invert_axes(const Whitening& whitening) {
+  Matrix inverse = transpose(whitening.matrix);
+  for (size_t k = 0; k < inverse.rows(); ++k) {
+    const std::span<float> axis = inverse.view().row(k);
+    const double square = mean_square(axis) * double(axis.size());
+    for (float& value : axis) value = float(value / square);
+  }
+  return inverse;
+}
+
+// Calls `visit` with what is left of each row after its part in the kept subspace is taken off.
+template <class Visit>
+void for_each_residual(const Whitening& whitening, const ChosenRows& rows, const Visit& visit) {
+  const Matrix inverse = invert_axes(whitening);
+  for_each_centred_block(rows, whitening.mean[0], [&](View block) {
+    multiply(product(block, whitening.matrix), inverse, block, -1, 1);
+    for (size_t r = 0; r < block.rows; ++r) visit(block.row(r));
+  });
+}
+
+bool drops_directions(const Whitening& whitening) {
+  return whitening.matrix.cols() < whitening.matrix.rows();
 }
 
 }  // namespace
@@ -132,6 +158,41 @@ Matrix unwhiten(const Whitening& whitening, ConstView whitened) {
     std::transform(rows[r], rows[r] + rows.cols(), whitening.mean[0], rows[r], std::plus());
   }
   return rows;
+}
+
+std::vector<float> fit_tolerance(const Whitening& whitening, const ChosenRows& rows) {
+  if (!drops_directions(whitening)) return {};
+  std::vector<float> tolerance(rows.from.cols);
+  // A constant column leaves no residual at all, and may still be rounded otherwise in a later
+  // file.
+  for (size_t c = 0; c < tolerance.size(); ++c)
+    tolerance[c] = whitening.mean[0][c] == 0 ? 1e-6F : 1e-5F * std::abs(whitening.mean[0][c]);
+  for_each_residual(whitening, rows, [&](std::span<const float> residual) {
+    for (size_t c = 0; c < residual.size(); ++c)
+      tolerance[c] = std::max(tolerance[c], 4 * std::abs(residual[c]));
+  });
+  return tolerance;
+}
+
+std::vector<float> bound_tolerance(const Whitening& whitening) {
+  if (!drops_directions(whitening)) return {};
+  const Matrix inverse = invert_axes(whitening);
+  const double variance =
+      mean_square(inverse.view().row(inverse.rows() - 1)) * double(inverse.cols());
+  return std::vector(inverse.cols(), float(10 * std::sqrt(variance)));
+}
+
+std::vector<float> costs_off_subspace(const Whitening& whitening, std::span<const float> tolerance,
+                                      const ChosenRows& rows) {
+  std::vector<float> costs;
+  if (tolerance.empty()) return costs;
+  for_each_residual(whitening, rows, [&](std::span<const float> residual) {
+    double excess = 1;
+    for (size_t c = 0; c < residual.size(); ++c)
+      excess = std::max(excess, std::abs(double(residual[c])) / tolerance[c]);
+    costs.push_back(float(double(whitening.matrix.cols() + 1) * std::log(excess)));
+  });
+  return costs;
 }
 
 }  // namespace helmholtz

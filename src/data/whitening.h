@@ -33,4 +33,17 @@ Whitening fit_whitening(const ChosenRows& rows, size_t dimensions, double contra
 Matrix whiten(const Whitening& whitening, const ChosenRows& rows, Matrix store = {});
 Matrix unwhiten(const Whitening& whitening, ConstView whitened);
 
+// Where whitening drops directions, the model cannot see how far a row lies along them. The
+// tolerance says, for each column, how far from the kept subspace a row may be and still be like
+// the training rows. It is empty if nothing is dropped.
+std::vector<float> fit_tolerance(const Whitening& whitening, const ChosenRows& rows);
+
+// The same without the rows: no dropped direction varies more than the last one that is kept.
+std::vector<float> bound_tolerance(const Whitening& whitening);
+
+// In nats for each row: 0 within the tolerance, and (d + 1) log(k) at k times the tolerance, which
+// is how a Cauchy density in the d kept dimensions falls.
+std::vector<float> costs_off_subspace(const Whitening& whitening, std::span<const float> tolerance,
+                                      const ChosenRows& rows);
+
 }  // namespace helmholtz

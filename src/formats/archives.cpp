@@ -4,7 +4,6 @@
 #include <zip.h>
 
 #include <memory>
-#include <numeric>
 
 #include "core/error.h"
 #include "core/text.h"
@@ -39,7 +38,7 @@ std::unique_ptr<zip_t, void (*)(zip_t*)> open_zip(const Archive& archive) {
 
 }  // namespace
 
-void read_npz(const Archive& archive, Collector& rows) {
+void read_npz(const Archive& archive, RowSink& rows) {
   const auto zip = open_zip(archive);
   std::vector<std::string> names;
   for (zip_int64_t i = 0; i < zip_get_num_entries(zip.get(), 0); ++i) {
@@ -60,23 +59,35 @@ void read_npz(const Archive& archive, Collector& rows) {
   read_npy(source, rows);
 }
 
-void read_hdf5(const Archive& archive, Collector& rows) {
+void read_hdf5(const Archive& archive, RowSink& rows) {
   const hdf5::Node root = archive.bytes.empty() ? hdf5::Node::open(archive.path)
                                                 : hdf5::Node::open_image(archive.bytes);
   std::vector<std::string> names = root.all_datasets();
   if (archive.array.empty() && names.size() > 1) {
     std::erase_if(names, [&](const std::string& name) { return root[name].shape().size() < 2; });
   }
-  const hdf5::Node dataset = root[choose_array(archive.array, names)];
-  const std::vector<size_t> shape = dataset.shape();
-  rows.begin_array(shape);
-  const size_t width = std::reduce(shape.begin() + 1, shape.end(), size_t{1}, std::multiplies());
+  const bool named = !archive.array.empty() && root.leads_to_dataset(archive.array);
+  const hdf5::Node dataset = root[named ? archive.array : choose_array(archive.array, names)];
+  dataset.require_filters();
+  // MATLAB keeps arrays by columns, so HDF5 sees their axes in reverse.
+  const bool reversed = dataset.has_attribute("MATLAB_class");
+  std::vector<size_t> shape = dataset.shape();
+  if (reversed) std::ranges::reverse(shape);
+  begin_array(shape, rows);
+  const std::vector<size_t> places = fortran_places(shape);
+  const size_t width = places.size();
   // Large blocks, since each read inflates again every chunk that it touches.
   const size_t block = std::min(shape[0], (size_t{1} << 23U) / width);
   std::vector<double> values;
   for (size_t first = 0; first < shape[0]; first += block) {
-    values.resize(std::min(block, shape[0] - first) * width);
-    dataset.read_rows(first, values.size() / width, values.data());
+    const size_t count = std::min(block, shape[0] - first);
+    values.resize(count * width);
+    dataset.read_slab(reversed ? shape.size() - 1 : 0, first, count, values.data());
+    if (reversed) {
+      const std::vector<double> by_columns = values;
+      for (size_t i = 0; i < values.size(); ++i)
+        values[i] = by_columns[places[i % width] * count + i / width];
+    }
     rows.add(values, "row", first + 1);
   }
 }

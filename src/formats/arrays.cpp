@@ -30,7 +30,7 @@ struct Half {
 
 // Hands on numbers of type T as `Wide`, which must hold any of them.
 template <class T, class Wide>
-void add_as(std::span<const char> bytes, size_t first_row, Collector& rows) {
+void add_as(std::span<const char> bytes, size_t first_row, RowSink& rows) {
   const size_t count = bytes.size() / sizeof(T);
   const auto values = std::make_unique_for_overwrite<Wide[]>(count);
   for (size_t i = 0; i < count; ++i) {
@@ -52,21 +52,8 @@ void read_exactly(const ByteSource& source, char* buffer, size_t size, std::stri
   if (source(buffer, size) != size) refuse("the file is truncated: it ends within {}", what);
 }
 
-// Where each element of an example lies among its elements in Fortran order.
-std::vector<size_t> fortran_places(const std::vector<size_t>& shape) {
-  std::vector<size_t> places{0};
-  for (size_t axis = 1; axis < shape.size(); ++axis) {
-    std::vector<size_t> finer;
-    for (const size_t place : places) {
-      for (size_t i = 0; i < shape[axis]; ++i) finer.push_back(place + i * places.size());
-    }
-    places = std::move(finer);
-  }
-  return places;
-}
-
-void read_raw(const RawArray& array, const ByteSource& source, Collector& rows) {
-  static const std::map<std::string, void (*)(std::span<const char>, size_t, Collector&)> kAdders{
+void read_raw(const RawArray& array, const ByteSource& source, RowSink& rows) {
+  static const std::map<std::string, void (*)(std::span<const char>, size_t, RowSink&)> kAdders{
       {"b1", add_as<uint8_t, uint8_t>},    {"u1", add_as<uint8_t, uint8_t>},
       {"i1", add_as<int8_t, float>},       {"u2", add_as<uint16_t, float>},
       {"i2", add_as<int16_t, float>},      {"u4", add_as<uint32_t, double>},
@@ -77,7 +64,7 @@ void read_raw(const RawArray& array, const ByteSource& source, Collector& rows) 
   const auto adder = kAdders.find(array.type);
   if (adder == kAdders.end())
     refuse("its type, '{}', is not one of real numbers", excerpt(array.type));
-  rows.begin_array(array.shape);
+  begin_array(array.shape, rows);
   const size_t item = std::stoul(array.type.substr(1));
   const size_t count = array.shape[0];
   const std::vector<size_t> places = fortran_places(array.shape);
@@ -123,7 +110,19 @@ std::string_view entry(std::string_view header, std::string_view key, char open,
 
 }  // namespace
 
-void read_npy(const ByteSource& source, Collector& rows) {
+std::vector<size_t> fortran_places(const std::vector<size_t>& shape) {
+  std::vector<size_t> places{0};
+  for (size_t axis = 1; axis < shape.size(); ++axis) {
+    std::vector<size_t> finer;
+    for (const size_t place : places) {
+      for (size_t i = 0; i < shape[axis]; ++i) finer.push_back(place + i * places.size());
+    }
+    places = std::move(finer);
+  }
+  return places;
+}
+
+void read_npy(const ByteSource& source, RowSink& rows) {
   std::array<char, 8> magic{};
   read_exactly(source, magic.data(), magic.size(), "its header");
   if (!bytes_of(magic).starts_with("\x93NUMPY")) refuse("it is not a .npy file");
@@ -146,7 +145,7 @@ void read_npy(const ByteSource& source, Collector& rows) {
   read_raw(array, source, rows);
 }
 
-void read_idx(const ByteSource& source, Collector& rows) {
+void read_idx(const ByteSource& source, RowSink& rows) {
   static const std::map<int, std::string> kTypes{{0x08, "u1"}, {0x09, "i1"}, {0x0B, "i2"},
                                                  {0x0C, "i4"}, {0x0D, "f4"}, {0x0E, "f8"}};
   std::array<char, 4> magic{};

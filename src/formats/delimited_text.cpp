@@ -11,82 +11,116 @@
 namespace helmholtz {
 namespace {
 
-constexpr size_t kLongestLine = 40 * kMaxWidth;  // bytes
+constexpr size_t kLongestRecord = 40 * kMaxWidth;  // bytes
 
-// Lines end in LF, CR LF or CR. A line is valid until the next is asked for.
-class Lines {
+// A record is a line, or several where a quoted cell holds line breaks.
+class Records {
  public:
-  explicit Lines(const ByteSource& source) : source_(source), buffer_(size_t{1} << 18U) {
+  // Reads far enough ahead for the layout to be inferred.
+  explicit Records(const ByteSource& source) : source_(source), buffer_(size_t{1} << 18U) {
     refill();
     if (rest_.find('\0') != std::string_view::npos) {
       refuse("it is neither UTF-8 text nor a known kind of array; save UTF-16 text as UTF-8");
     }
     if (rest_.starts_with("\uFEFF")) rest_.remove_prefix(3);
-    if (rest_.find('\n') == std::string_view::npos && rest_.find('\r') < rest_.size() - 1)
-      line_end_ = '\r';
+    const auto has_enough = [&] {
+      const std::vector<std::string> lines = split(rest_, std::string(1, find_line_end(rest_)));
+      return std::ranges::count_if(lines, [](const std::string& line) {
+               return !is_blank(line) && !starts_with_hash(line);
+             }) > 4;
+    };
+    while (!complete_ && rest_.size() < kLongestRecord && !has_enough()) refill();
   }
 
-  std::optional<std::string_view> next_with_content() {
-    while (const auto line = next()) {
-      if (!is_blank(*line)) return line;
+  std::string_view ahead() const { return rest_; }
+  bool complete() const { return complete_; }  // whether the file ends with what is ahead
+
+  // Valid until the next is asked for.
+  std::optional<std::string_view> next(Delimiters delimiters) {
+    line_ = next_line_;
+    size_t end = find_record_end(rest_, delimiters);
+    for (; end == std::string_view::npos && !complete_; end = find_record_end(rest_, delimiters)) {
+      if (rest_.size() > kLongestRecord)
+        refuse("line {} is over the limit of {} bytes, or leaves a quote open", line_,
+               kLongestRecord);
+      refill();
     }
-    return std::nullopt;
+    if (rest_.empty()) return std::nullopt;
+    std::string_view record = rest_.substr(0, end);
+    rest_.remove_prefix(std::min(rest_.size(), record.size() + 1));
+    ++next_line_;
+    if (record.find('"') != std::string_view::npos)
+      next_line_ += size_t(std::ranges::count(record, delimiters.line_end));
+    while (record.ends_with('\r')) record.remove_suffix(1);
+    return record;
   }
-  size_t number() const { return number_; }
+  size_t line() const { return line_; }  // on which the latest record starts
 
  private:
-  std::optional<std::string_view> next() {
-    size_t end = rest_.find(line_end_);
-    while (end == std::string_view::npos && refill()) end = rest_.find(line_end_);
-    if (rest_.empty()) return std::nullopt;
-    std::string_view line = rest_.substr(0, end);
-    rest_.remove_prefix(std::min(rest_.size(), line.size() + 1));
-    while (line.ends_with('\r')) line.remove_suffix(1);
-    ++number_;
-    return line;
-  }
-
-  bool refill() {
+  void refill() {
     const size_t kept = rest_.size();
-    if (kept > kLongestLine)
-      refuse("line {} is over the limit of {} bytes", number_ + 1, kLongestLine);
     if (kept > 0) std::memmove(buffer_.data(), rest_.data(), kept);
-    if (kept == buffer_.size()) buffer_.resize(2 * kept);
+    if (2 * kept > buffer_.size()) buffer_.resize(2 * buffer_.size());
     const size_t count = source_(&buffer_[kept], buffer_.size() - kept);
     rest_ = {buffer_.data(), kept + count};
-    return count > 0;
+    complete_ = rest_.size() < buffer_.size();
   }
 
   const ByteSource& source_;
   std::vector<char> buffer_;
   std::string_view rest_;
-  char line_end_ = '\n';
-  size_t number_ = 0;
+  bool complete_ = false;
+  size_t line_ = 0;
+  size_t next_line_ = 1;
 };
 
 class RowParser {
  public:
-  RowParser(TextLayout layout, Collector& rows)
+  RowParser(TextLayout layout, RowSink& rows)
       : layout_(std::move(layout)),
+        separator_(layout_.delimiters.separator),
         rows_(rows),
-        kept_(rows.begin(layout_.columns, layout_.names)),
-        digits_(layout_.columns),
-        values_(layout_.columns) {}
+        wanted_(rows.begin(layout_.head)),
+        digits_(wanted_.size()),
+        values_(wanted_.size()) {
+    for (const auto& [column, cell] : layout_.glued) {
+      if (!wanted_[column]) continue;
+      refuse(
+          "column {}: '{}' has no separator between its digits. If each is a value, put a blank or "
+          "a comma between them; if it is one number, write it with a decimal point",
+          column + 1, excerpt(cell));
+    }
+  }
 
-  void parse(std::string_view line, size_t number) {
-    if (!rows_.wants_doubles() && parse_single_digits(line))
-      return rows_.add(digits_, "line", number);
+  // False if the record is a comment.
+  bool parse(std::string_view line, size_t number) {
+    if (parse_single_digits(line)) {
+      rows_.add(digits_, "line", number);
+      return true;
+    }
+    if (is_comment(line, number)) return false;
     if (!parse_plain_numbers(line)) parse_cells(line, number);
     rows_.add(values_, "line", number);
+    return true;
   }
 
  private:
+  // A row can start with # only where its first cell is a label.
+  bool is_comment(std::string_view line, size_t number) const {
+    const Hash hash = classify_hash(line, separator_, layout_.cells);
+    if (hash == Hash::either && !wanted_[0]) {
+      refuse("line {} could be a comment or a row: delete it, or put its first cell in quotes",
+             number);
+    }
+    return hash == Hash::comment || hash == Hash::either;
+  }
+
   // Binary data is nearly always "0 1 1 0", which this loop takes a vector at a time.
   bool parse_single_digits(std::string_view line) {
     const size_t count = values_.size();
-    if (layout_.first_column > 0 || (line.size() + 1) / 2 != count) return false;
-    if (line.size() == 2 * count && line.back() != layout_.separator) return false;
-    const auto zero = uint16_t('0' + 256 * layout_.separator);
+    if (layout_.first_cell > 0 || (line.size() + 1) / 2 != count) return false;
+    if (line.size() == 2 * count && line.back() != separator_) return false;
+    const auto zero = uint16_t('0' + 256 * separator_);
     uint8_t* values = digits_.data();
     const char* text = line.data();
     uint16_t largest = 0;
@@ -107,14 +141,13 @@ class RowParser {
     if (layout_.decimal_comma || line.find('"') != std::string_view::npos) return false;
     const char* const end = line.data() + line.size();
     const char* next = line.data();
-    const size_t cells = layout_.first_column + layout_.columns;
+    const size_t cells = layout_.first_cell + values_.size();
     for (size_t cell = 0; cell < cells; ++cell) {
-      if (cell > 0 && (next == end || *next++ != layout_.separator)) return false;
+      if (cell > 0 && (next == end || *next++ != separator_)) return false;
       const char* const start = next;
-      const size_t column = cell - layout_.first_column;
-      if (cell < layout_.first_column || kept_[column] == 0) {
-        next =
-            std::find_if(start, end, [&](char c) { return c == layout_.separator || c == '\t'; });
+      const size_t column = cell - layout_.first_cell;
+      if (cell < layout_.first_cell || !wanted_[column]) {
+        next = std::find_if(start, end, [&](char c) { return c == separator_ || c == '\t'; });
         if (next == start) return false;
         continue;
       }
@@ -127,20 +160,21 @@ class RowParser {
   }
 
   void parse_cells(std::string_view line, size_t number) {
-    split_cells(line, layout_.separator, cells_);
-    const size_t expected = layout_.first_column + layout_.columns;
+    if (!split_cells(line, separator_, cells_))
+      refuse("line {} opens a quote that is not closed at the end of its cell", number);
+    const size_t expected = layout_.first_cell + values_.size();
     while (cells_.size() > expected && cells_.back().empty()) cells_.pop_back();
     if (cells_.size() != expected) {
       refuse("line {} has {} where the other rows have {}", number, counted(cells_.size(), "value"),
              expected);
     }
-    for (size_t c = 0; c < layout_.columns; ++c) {
-      if (kept_[c] != 0) values_[c] = value_at(c, number);
+    for (size_t c = 0; c < values_.size(); ++c) {
+      if (wanted_[c]) values_[c] = value_at(c, number);
     }
   }
 
   double value_at(size_t column, size_t number) {
-    const std::string_view cell = cells_[layout_.first_column + column];
+    const std::string_view cell = cells_[layout_.first_cell + column];
     if (const auto value = cell_value(cell, layout_.decimal_comma)) {
       seen_point_ = seen_point_ || cell.find('.') != std::string_view::npos;
       return *value;
@@ -163,8 +197,9 @@ class RowParser {
   }
 
   TextLayout layout_;
-  Collector& rows_;
-  const std::vector<char>& kept_;
+  char separator_;
+  RowSink& rows_;
+  std::vector<bool> wanted_;
   std::vector<uint8_t> digits_;
   std::vector<double> values_;
   std::vector<std::string_view> cells_;
@@ -173,21 +208,28 @@ class RowParser {
 
 }  // namespace
 
-void read_delimited_text(const ByteSource& source, Collector& rows) {
-  Lines lines(source);
-  std::vector<std::string> sample;
-  std::vector<size_t> numbers;
-  for (size_t bytes = 0; sample.size() < 40 && (bytes < 100'000 || sample.size() < 4);) {
-    const auto line = lines.next_with_content();
-    if (!line) break;
-    bytes += sample.emplace_back(*line).size();
-    numbers.push_back(lines.number());
+void read_delimited_text(const ByteSource& source, RowSink& rows) {
+  Records records(source);
+  const auto layout = infer_layout(records.ahead(), records.complete(), rows.header_rule());
+  if (!layout) return;
+  RowParser parser(*layout, rows);
+  size_t comments = 0;
+  size_t blanks = 0;
+  size_t blanks_among_rows = 0;
+  while (const auto record = records.next(layout->delimiters)) {
+    if (records.line() < layout->first_line) continue;
+    if (is_blank(*record)) {
+      ++blanks;
+      continue;
+    }
+    comments += parser.parse(*record, records.line()) ? 0 : 1;
+    blanks_among_rows = blanks;
   }
-  if (sample.empty()) return;
-  const TextLayout layout = infer_layout(sample);
-  RowParser parser(layout, rows);
-  for (size_t r = layout.first_row; r < sample.size(); ++r) parser.parse(sample[r], numbers[r]);
-  while (const auto line = lines.next_with_content()) parser.parse(*line, lines.number());
+  for (const auto& [count, what] : {std::pair(layout->titles, "title line"),
+                                    {comments, "comment"},
+                                    {blanks_among_rows, "blank line"}}) {
+    if (count > 0) rows.passed_over(counted(count, what));
+  }
 }
 
 }  // namespace helmholtz

@@ -3,11 +3,13 @@
 #include <hdf5.h>
 #include <hdf5_hl.h>
 
+#include <array>
 #include <cstring>
 #include <numeric>
 
 #include "core/error.h"
 #include "core/limits.h"
+#include "core/text.h"
 
 namespace helmholtz::hdf5 {
 namespace {
@@ -183,6 +185,18 @@ void write(const fs::path& path, const std::function<void(const Node&)>& fill) {
   write_ok(H5Fclose(root.release()));
 }
 
+bool has_signature(std::string_view head) {
+  for (size_t at = 0; at < head.size(); at = std::max<size_t>(2 * at, 512)) {
+    if (head.substr(at).starts_with("\x89HDF\r\n\x1A\n")) return true;
+  }
+  return false;
+}
+
+bool is_file(const fs::path& path) {
+  start_library();
+  return path.extension() == ".h5" || (fs::is_regular_file(path) && H5Fis_hdf5(path.c_str()) > 0);
+}
+
 bool Node::has(const std::string& name) const {
   return read_ok(H5Lexists(id_, name.c_str(), H5P_DEFAULT)) > 0;
 }
@@ -203,10 +217,20 @@ std::vector<std::string> Node::all_datasets() const {
   std::vector<std::string> names;
   read_ok(H5Lvisit(id_, H5_INDEX_NAME, H5_ITER_INC, collect_name<H5L_info_t>, &names));
   std::erase_if(names, [&](const std::string& name) {
+    H5L_info_t link{};
+    read_ok(H5Lget_info(id_, name.c_str(), &link, H5P_DEFAULT));
+    if (link.type == H5L_TYPE_SOFT) return true;
+    if (link.type != H5L_TYPE_HARD && H5Oexists_by_name(id_, name.c_str(), H5P_DEFAULT) <= 0)
+      return true;
     const Node child = (*this)[name];
     return H5Iget_type(child.id_) != H5I_DATASET || H5DSis_scale(child.id_) > 0;
   });
   return names;
+}
+
+bool Node::leads_to_dataset(const std::string& path) const {
+  const hid_t child = H5Oopen(id_, path.c_str(), H5P_DEFAULT);
+  return child >= 0 && H5Iget_type(reading(child).id_) == H5I_DATASET;
 }
 
 bool Node::has_attribute(const std::string& name) const {
@@ -275,12 +299,27 @@ std::vector<std::string> Node::texts() const {
   return result;
 }
 
-void Node::read_rows(size_t first, size_t count, double* out) const {
+void Node::require_filters() const {
+  const Node creation = reading(H5Dget_create_plist(id_));
+  for (int index = 0; index < H5Pget_nfilters(creation.id_); ++index) {
+    std::array<char, 64> name{};
+    const H5Z_filter_t filter =
+        read_ok(H5Pget_filter2(creation.id_, unsigned(index), nullptr, nullptr, nullptr,
+                               name.size(), name.data(), nullptr));
+    if (H5Zfilter_avail(filter) > 0) continue;
+    refuse(
+        "it is compressed with the filter '{}' (number {}), which this HDF5 lacks: save it with "
+        "gzip",
+        excerpt(name.data()), filter);
+  }
+}
+
+void Node::read_slab(size_t axis, size_t first, size_t count, double* out) const {
   const std::vector<size_t> sizes = shape();
   std::vector<hsize_t> start(sizes.size());
   std::vector<hsize_t> extent(sizes.begin(), sizes.end());
-  start[0] = first;
-  extent[0] = count;
+  start[axis] = first;
+  extent[axis] = count;
   const Node part = reading(H5Dget_space(id_));
   read_ok(
       H5Sselect_hyperslab(part.id_, H5S_SELECT_SET, start.data(), nullptr, extent.data(), nullptr));

@@ -31,7 +31,9 @@ class Node {
   bool has(const std::string& name) const;  // a direct child
   Node operator[](const std::string& path) const;
   std::vector<std::string> children() const;
-  std::vector<std::string> all_datasets() const;  // below this node, at any depth, but no scales
+  // Below this node at any depth, without scales, soft links and links that lead nowhere.
+  std::vector<std::string> all_datasets() const;
+  bool leads_to_dataset(const std::string& path) const;  // through links of any kind
 
   bool has_attribute(const std::string& name) const;
   std::vector<std::string> attributes() const;
@@ -43,8 +45,9 @@ class Node {
   template <class T>  // float, double or uint64_t
   std::vector<T> values() const;
   std::vector<std::string> texts() const;
-  // Indices `first` to `first + count` of the first axis, converted from any type of number.
-  void read_rows(size_t first, size_t count, double* out) const;
+  // Indices `first` to `first + count` of one axis, converted from any type of number.
+  void read_slab(size_t axis, size_t first, size_t count, double* out) const;
+  void require_filters() const;  // refuses a dataset whose compression this HDF5 cannot undo
 
   Node add_group(const std::string& path) const;
   void set(const std::string& attribute, std::string_view text) const;
@@ -65,6 +68,13 @@ class Node {
  private:
   int64_t id_;
 };
+
+// HDF5's signature starts a file, or follows a user block of 512 bytes or twice, four times...
+// that. `is_file` looks anywhere, and `has_signature` in the first bytes of a file that may be
+// gzipped.
+constexpr size_t kSignatureReach = 4096 + 8;
+bool has_signature(std::string_view head);
+bool is_file(const fs::path& path);
 
 // Makes the file in memory, and writes it in one piece.
 void write(const fs::path& path, const std::function<void(const Node& root)>& fill);

@@ -3,10 +3,14 @@
 #include <cstdio>  // jpeglib.h needs it first
 
 #include <jpeglib.h>
+// It needs jpeglib.h first.
+#include <jerror.h>
+#include <libexif/exif-data.h>
 #include <png.h>
 
 #include <array>
 #include <cmath>
+#include <memory>
 #include <set>
 
 #include "core/error.h"
@@ -16,6 +20,8 @@
 
 namespace helmholtz {
 namespace {
+
+constexpr std::string_view kExifMark("Exif\0\0", 6);
 
 Matrix blank_image(size_t height, size_t width) {
   if (height == 0 || width == 0) refuse("it has no pixels");
@@ -36,6 +42,31 @@ void to_grey(const uint8_t* samples, size_t channels, unsigned white, std::span<
             : (299 * sample(3 * x) + 587 * sample(3 * x + 1) + 114 * sample(3 * x + 2)) / 1000.0;
     row[x] = float(level * 255 / white);
   }
+}
+
+// Turns or mirrors the pixels as the EXIF data of a camera says, which starts with "Exif\0\0".
+Matrix set_upright(Matrix stored, std::string_view exif) {
+  const std::unique_ptr<ExifData, void (*)(ExifData*)> data(
+      exif_data_new_from_data(reinterpret_cast<const uint8_t*>(exif.data()), unsigned(exif.size())),
+      exif_data_unref);
+  const ExifEntry* entry =
+      data ? exif_content_get_entry(data->ifd[EXIF_IFD_0], EXIF_TAG_ORIENTATION) : nullptr;
+  if (entry == nullptr || entry->format != EXIF_FORMAT_SHORT || entry->size < 2) return stored;
+  const int orientation = exif_get_short(entry->data, exif_data_get_byte_order(data.get()));
+  if (orientation < 2 || orientation > 8) return stored;
+  const bool transposed = orientation >= 5;
+  const bool rows_reversed = std::set{3, 4, 6, 7}.contains(orientation);
+  const bool columns_reversed = std::set{2, 3, 7, 8}.contains(orientation);
+  Matrix upright(transposed ? stored.cols() : stored.rows(),
+                 transposed ? stored.rows() : stored.cols());
+  for (size_t y = 0; y < stored.rows(); ++y) {
+    for (size_t x = 0; x < stored.cols(); ++x) {
+      (transposed ? upright[x][y] : upright[y][x]) =
+          stored[rows_reversed ? stored.rows() - 1 - y : y]
+                [columns_reversed ? stored.cols() - 1 - x : x];
+    }
+  }
+  return upright;
 }
 
 // Both libraries let their error handlers leave by an exception.
@@ -66,18 +97,40 @@ Matrix decode_png(std::string_view bytes) {
   std::vector<png_bytep> rows(image.rows());
   for (size_t y = 0; y < rows.size(); ++y) rows[y] = &samples[y * row_bytes];
   png_read_image(png, rows.data());
-  png_read_end(png, nullptr);
+  png_read_end(png, decoder.info);
   for (size_t y = 0; y < rows.size(); ++y) {
     to_grey(rows[y], png_get_channels(png, decoder.info),
             png_get_bit_depth(png, decoder.info) == 16 ? 65535 : 255, image.view().row(y));
   }
-  return image;
+  png_uint_32 size = 0;
+  png_bytep exif = nullptr;
+  if (png_get_eXIf_1(png, decoder.info, &size, &exif) == 0) return image;
+  return set_upright(std::move(image),
+                     std::string(kExifMark).append(reinterpret_cast<const char*>(exif), size));
 }
 
 void refuse_jpeg(j_common_ptr decoder) {
   std::array<char, JMSG_LENGTH_MAX> message{};
   decoder->err->format_message(decoder, message.data());
   refuse("{}", message.data());
+}
+
+// To the library, lost pixels are only a warning. These warnings lose none.
+void judge_jpeg_message(j_common_ptr decoder, int level) {
+  static const std::set<int> kHarmless{JWRN_EXTRANEOUS_DATA, JWRN_JFIF_MAJOR, JWRN_ADOBE_XFORM,
+                                       JWRN_NOT_SEQUENTIAL};
+  if (level < 0 && !kHarmless.contains(decoder->err->msg_code)) refuse_jpeg(decoder);
+}
+
+// In place. Adobe's programs, which write nearly all such files, store the inks inverted.
+void inks_to_rgb(std::span<uint8_t> samples, bool inverted) {
+  for (size_t x = 0; x < samples.size() / 4; ++x) {
+    const auto light = [&](size_t ink) {
+      return inverted ? samples[4 * x + ink] : 255 - samples[4 * x + ink];
+    };
+    const int black = light(3);
+    for (size_t c = 0; c < 3; ++c) samples[3 * x + c] = uint8_t(light(c) * black / 255);
+  }
 }
 
 Matrix decode_jpeg(std::string_view bytes) {
@@ -88,18 +141,26 @@ Matrix decode_jpeg(std::string_view bytes) {
   Decoder decoder{};
   decoder.err = jpeg_std_error(&errors);
   errors.error_exit = refuse_jpeg;
-  errors.output_message = refuse_jpeg;  // a truncated file is only a warning to the library
+  errors.emit_message = judge_jpeg_message;
   jpeg_create_decompress(&decoder);
   jpeg_mem_src(&decoder, reinterpret_cast<const uint8_t*>(bytes.data()), bytes.size());
+  jpeg_save_markers(&decoder, JPEG_APP0 + 1, 0xFFFF);
   jpeg_read_header(&decoder, TRUE);
   Matrix image = blank_image(decoder.image_height, decoder.image_width);
-  decoder.out_color_space = JCS_GRAYSCALE;
+  const bool inks = decoder.out_color_space == JCS_CMYK;
+  if (!inks) decoder.out_color_space = JCS_GRAYSCALE;
   jpeg_start_decompress(&decoder);
-  std::vector<uint8_t> samples(image.cols());
+  std::vector<uint8_t> samples(image.cols() * (inks ? 4 : 1));
   for (size_t y = 0; y < image.rows(); ++y) {
     uint8_t* row = samples.data();
     jpeg_read_scanlines(&decoder, &row, 1);
-    to_grey(row, 1, 255, image.view().row(y));
+    if (inks) inks_to_rgb(samples, decoder.saw_Adobe_marker != 0);
+    to_grey(row, inks ? 3 : 1, 255, image.view().row(y));
+  }
+  for (jpeg_saved_marker_ptr marker = decoder.marker_list; marker != nullptr;
+       marker = marker->next) {
+    const std::string_view data(reinterpret_cast<const char*>(marker->data), marker->data_length);
+    if (data.starts_with(kExifMark)) return set_upright(std::move(image), data);
   }
   return image;
 }

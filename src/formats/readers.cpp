@@ -7,6 +7,7 @@
 
 #include "core/error.h"
 #include "core/limits.h"
+#include "formats/hdf5.h"
 
 namespace helmholtz {
 namespace {
@@ -34,11 +35,11 @@ std::string read_all(const ByteSource& source) {
   return bytes;
 }
 
-void read_any(const fs::path& path, const std::string& array, Collector& rows) {
+void read_any(const fs::path& path, const std::string& array, RowSink& rows) {
   const std::unique_ptr<gzFile_s, int (*)(gzFile)> file(gzopen(path.c_str(), "rbe"), gzclose);
   if (!file) refuse("{}", std::strerror(errno));
   gzbuffer(file.get(), 1U << 17U);
-  std::string head(8, '\0');
+  std::string head(hdf5::kSignatureReach, '\0');
   head.resize(read_some(file.get(), head.data(), head.size()));
   size_t replayed = 0;
   const ByteSource source = [&](char* buffer, size_t size) {
@@ -48,7 +49,7 @@ void read_any(const fs::path& path, const std::string& array, Collector& rows) {
   };
 
   const bool zip = head.starts_with("PK\3\4") || head.starts_with("PK\5\6");
-  if (zip || head.starts_with("\x89HDF") || path.extension() == ".h5") {
+  if (zip || hdf5::has_signature(head) || hdf5::is_file(path)) {
     const Archive archive{path, gzdirect(file.get()) != 0 ? "" : read_all(source), array};
     return zip ? read_npz(archive, rows) : read_hdf5(archive, rows);
   }
@@ -69,13 +70,14 @@ fs::path file_of(const std::string& source) {
   return source;
 }
 
-Examples read_examples(const std::string& source, const ReadOptions& options) {
-  return in_context(source, [&] {
-    const fs::path path = file_of(source);
-    Collector rows(options);
-    read_any(path, source.substr(std::min(source.size(), path.string().size() + 1)), rows);
-    return rows.finish();
-  });
+void begin_array(const std::vector<size_t>& shape, RowSink& rows) {
+  if (shape.size() < 2) refuse("the array needs two or more axes, the first for the examples");
+  rows.begin({.shape = {shape.begin() + 1, shape.end()}, .rows = shape[0]});
+}
+
+void read_rows(const std::string& source, RowSink& rows) {
+  const fs::path path = file_of(source);
+  read_any(path, source.substr(std::min(source.size(), path.string().size() + 1)), rows);
 }
 
 }  // namespace helmholtz

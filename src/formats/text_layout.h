@@ -1,34 +1,29 @@
 // How a table of numbers sits in a text file, as people and their programs save one.
 #pragma once
 
-#include <optional>
+#include <map>
 #include <string>
 #include <string_view>
-#include <vector>
+
+#include "formats/row_sink.h"
+#include "formats/text_cells.h"
 
 namespace helmholtz {
 
-// A blank as the separator stands for any run of blanks and tabs.
-void split_cells(std::string_view line, char separator, std::vector<std::string_view>& cells);
-
-// Also TRUE and FALSE. Nothing for anything else, or for a value that is not finite.
-std::optional<double> cell_value(std::string_view cell, bool decimal_comma);
-
-bool is_missing(std::string_view cell);  // empty, NA, NaN and the like
-
-// A comment, or nothing but blanks and separators.
-bool is_blank(std::string_view line);
-
 struct TextLayout {
-  char separator = ',';
+  Delimiters delimiters;
   bool decimal_comma = false;
-  size_t first_row = 0;     // among the lines given; titles and the header come before it
-  size_t first_column = 0;  // past an index, or empty columns on the left
-  size_t columns = 0;       // of data; any after them must be empty
-  std::vector<std::string> names;
+  size_t first_line = 1;  // of the data, from 1; titles and the header come before it
+  size_t titles = 0;      // lines
+  size_t first_cell = 0;  // past empty columns on the left
+  size_t cells = 0;       // in a row, with the empty columns on either side
+  FileHead head;
+  std::map<size_t, std::string> glued;  // columns whose cells are strings of digits, with the first
 };
 
-// From the first lines that are not blank.
-TextLayout infer_layout(const std::vector<std::string>& lines);
+// From the first records of `text`, which is the whole file if it is `complete`. Nothing if that
+// holds only blank lines and comments. It refuses a layout that could be read in two ways.
+std::optional<TextLayout> infer_layout(std::string_view text, bool complete,
+                                       const HeaderRule& rule);
 
 }  // namespace helmholtz

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <functional>
 
 #include "core/error.h"
@@ -13,9 +14,18 @@ namespace helmholtz {
 struct Evaluation {
   uint64_t blocks = 0;
   size_t quantities = 0;
+  size_t rows = 0;        // examples, which fill the first blocks
+  size_t block_rows = 0;  // in each of those but the last
   // The tally is worthless if `stop` returned true meanwhile.
   std::function<Tally(uint64_t block, const StopRequest& stop)> measure;
   std::function<Figures(const Tally& total)> conclude;
+
+  // Whether saved progress was cut up in the same way, which another version's need not be.
+  bool continues(const PartialTally& partial) const {
+    return partial.blocks <= blocks && partial.tally.sums.size() == Tally(quantities).sums.size() &&
+           (partial.block_rows == 0 || partial.block_rows == block_rows) &&
+           partial.tally.count() == double(std::min(rows, partial.blocks * block_rows));
+  }
 };
 
 inline Figures evaluate_now(const Evaluation& evaluation) {

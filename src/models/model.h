@@ -33,8 +33,13 @@ class Model {
 void check_model(const ModelSettings& settings, const Dataset& data);
 std::unique_ptr<Model> make_model(const ModelSettings& settings, const Dataset& data);
 
-// Fills in the widths, the number of steps and the lasso, where they were left open.
-void choose_from_data(ModelSettings& settings, const Dataset& data);
+// Fills in the widths, the number of steps and the penalties, where they were left open.
+void choose_from_data(ModelSettings& settings, Edition edition, const Dataset& data);
+uint64_t usual_eval_period(const ModelSettings& settings, const Dataset& data);
+
+// Of the first `rows` examples, in nats, under the plainest model of the training rows.
+double baseline_log_likelihood(const ModelSettings& settings, const Profile& profile,
+                               const Examples& examples, size_t rows);
 
 std::vector<Array> model_arrays(const ModelSettings& settings, const DataSettings& data,
                                 size_t width);

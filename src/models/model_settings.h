@@ -9,6 +9,9 @@
 
 namespace helmholtz {
 
+// Defaults change from version to version, and a run keeps those that it began with.
+enum class Edition { v0_2, v0_3 };
+
 enum class Family { helmholtz, energy };
 
 struct OptimizerSettings {
@@ -33,6 +36,7 @@ struct HelmholtzSettings {
   PerLayer<double> hidden_bias;
   PerLayer<double> recognition_bias;
   DataBias data_bias = DataBias::zero;
+  double prior_rows = 0;  // negative while it is still to be chosen from the data
   uint64_t nonnegative_every = 0;
   size_t eval_samples = 1;
 };

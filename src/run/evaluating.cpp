@@ -13,7 +13,7 @@ struct Subject {
   Examples examples;
   std::string split;
   EvaluationRequest request;
-  std::string name;
+  EvaluationKey key;
 };
 
 std::string plain_stem(const std::string& source) {
@@ -28,13 +28,22 @@ std::string plain_stem(const std::string& source) {
 
 Subject prepare(const TrainedModel& model, const EvaluateOptions& options, DataLoader& loader) {
   const DataSettings& data = model.settings().data;
+  const std::string& source = options.data.source;
   Subject subject;
-  if (!options.data.empty()) {
-    subject = {examples_for(model, loader, options.data), plain_stem(options.data)};
-  } else if (!data.test.empty()) {
-    subject = {own_dataset(model, loader).test, "test"};
+  Basis& basis = subject.key.basis;
+  if (!source.empty()) {
+    LaterData later = examples_for(model, loader, options.data);
+    subject = {std::move(later.examples), plain_stem(source)};
+    basis = basis_of_data(model.identity, later.fingerprint, "");
   } else {
-    subject = {own_dataset(model, loader).valid, "valid"};
+    if (options.data.header || options.data.index)
+      refuse("--header and --index apply only with --data");
+    const DataRole role = !data.test.empty()
+                              ? DataRole::test
+                              : (has_validation(data) ? DataRole::valid : DataRole::train);
+    const Dataset& own = own_dataset(model, loader);
+    subject = {role == DataRole::test ? own.test : own.valid, std::string(name_of(role))};
+    basis = basis_of_split(model.identity, role, "");
   }
   if (model.is_energy() && options.exact) refuse("--exact applies only to the Helmholtz machine");
   if (!model.is_energy() && options.annealing_steps > 0)
@@ -47,93 +56,128 @@ Subject prepare(const TrainedModel& model, const EvaluateOptions& options, DataL
     request.exact = options.exact || Enumeration::is_cheap(machine_in(model.parameters));
   if (options.examples > 0) {
     request.rows = std::min(request.rows, options.examples);
-  } else if (!subject.examples.luck.empty()) {  // the generator has no end, so the effort must
+  } else if (!model.is_energy() && !subject.examples.cost_offsets
+                                        .empty()) {  // the generator has no end, so the effort must
     request.rows = std::min(request.rows, std::max<size_t>(2000, 5'000'000 / request.samples));
   }
 
-  subject.name = subject.split;
-  if (!options.data.empty())
-    subject.name += fmt::format("_{:08x}", checksum(anchor_source(options.data, ".")));
-  subject.name += fmt::format("-{}", request.samples);
-  if (options.examples > 0) subject.name += fmt::format("-first{}", request.rows);
-  if (options.annealing_steps > 0) subject.name += fmt::format("-steps{}", options.annealing_steps);
-  if (options.exact) subject.name += "-exact";
-  if (options.parameters == Parameters::last) subject.name += "-last";
+  basis.effort = std::to_string(request.samples);
+  if (options.examples > 0) basis.effort += fmt::format("-first{}", request.rows);
+  if (options.annealing_steps > 0) basis.effort += fmt::format("-steps{}", options.annealing_steps);
+  if (options.exact) basis.effort += "-exact";
+  if (options.parameters == Parameters::last) basis.effort += "-last";
+  subject.key.name = fmt::format(
+      "{}{}-{}", subject.split,
+      source.empty() ? "" : fmt::format("_{:08x}", checksum(anchor_source(source, "."))),
+      basis.effort);
   return subject;
 }
 
-std::string serialise(const PartialTally& progress) {
-  std::vector<double> numbers = progress.tally.sums;
-  numbers.push_back(double(progress.blocks));
-  return std::string(bytes_of(numbers));
+// A run of format 1 did not store what the baseline needs, and its training data may be gone.
+Figures baseline_of(const TrainedModel& model, const Subject& subject, DataLoader& loader) {
+  const Profile* profile = &model.profile;
+  try {
+    if (!profile->whitens() && profile->means.empty())
+      profile = &own_dataset(model, loader).profile;
+  } catch (const InputError&) {
+    return {};
+  }
+  return {{"baseline_log_likelihood", "nats",
+           baseline_log_likelihood(model.settings().model, *profile, subject.examples,
+                                   subject.request.rows)}};
 }
 
-PartialTally deserialise(const std::string& bytes) {
-  std::vector<double> numbers(bytes.size() / sizeof(double));
-  bytes.copy(reinterpret_cast<char*>(numbers.data()), bytes.size());
-  PartialTally progress{uint64_t(numbers.back()), Tally()};
-  progress.tally.sums.assign(numbers.begin(), numbers.end() - 1);
-  return progress;
-}
-
-}  // namespace
-
-std::string evaluation_name(const TrainedModel& model, const EvaluateOptions& options,
-                            DataLoader& loader) {
-  return prepare(model, options, loader).name;
-}
-
-std::optional<Measurement> evaluate_run(const fs::path& run, const EvaluateOptions& options,
-                                        bool store, DataLoader& loader, const Team& team,
-                                        const Host& host) {
+// An evaluation that all ranks of a team have made ready.
+struct Task {
   Measurement result;
-  const TrainedModel& model = result.model;
   Subject subject;
   Evaluation evaluation;
-  team.together([&] {
-    result.model = open_trained(run, options.parameters);
-    subject = prepare(model, options, loader);
-    evaluation = plan_evaluation(model.settings().model, model.settings().data, model.parameters,
-                                 subject.examples, subject.request);
-  });
-  result.split = subject.split;
-  result.samples = subject.request.samples;
-  const bool snapshot = model.file.filename() != "run.h5";
-  const fs::path path =
-      evaluation_file_in(folder_of_run(model.file),
-                         snapshot ? subject.name + "-" + model.file.stem().string() : subject.name);
-  StoredEvaluation stored{
-      fmt::format("{:08x} {}", model.checksum(), fingerprint_of(subject.examples)),
-      model.header.step};
-  bool was_complete = false;
-  stored.progress = deserialise(team.from_leader([&] {
-    const auto found = read_evaluation(path);
-    const bool same = found && found->subject == stored.subject;
-    was_complete = same && !found->figures.empty() && found->step == stored.step;
-    return serialise(same ? found->progress : PartialTally{});
-  }));
-  if (stored.progress.blocks > 0 && stored.progress.blocks < evaluation.blocks && team.leads()) {
-    host.note(fmt::format("Resuming the evaluation of {} at {}%", run.string(),
+  Figures baseline;
+  fs::path path;
+
+  Task(const fs::path& run, const EvaluateOptions& options, DataLoader& loader, const Team& team) {
+    const TrainedModel& model = result.model;
+    team.together([&] {
+      result.model = open_trained(run, options.parameters);
+      subject = prepare(model, options, loader);
+      baseline = baseline_of(model, subject, loader);
+      evaluation = plan_evaluation(model.settings().model, model.settings().data, model.parameters,
+                                   subject.examples, subject.request);
+    });
+    result.split = subject.split;
+    result.samples = subject.request.samples;
+    const bool snapshot = model.file.filename() != "run.h5";
+    path =
+        evaluation_file_in(folder_of_run(model.file),
+                           subject.key.name + (snapshot ? "-" + model.file.stem().string() : ""));
+  }
+  Task(const Task&) = delete;  // the evaluation refers to the other members
+};
+
+// False if it was stopped.
+bool carry_out(Task& task, const EvaluateOptions& options, bool store, const Team& team,
+               const Host& host) {
+  const TrainedModel& model = task.result.model;
+  const Evaluation& evaluation = task.evaluation;
+  StoredEvaluation stored{subject_of(model.checksum(), fingerprint_of(task.subject.examples)),
+                          model.header.step, task.subject.key.basis};
+  const auto read_own = [&] {
+    const auto found = read_evaluation(task.path);
+    return found && found->subject == stored.subject ? *found : StoredEvaluation{};
+  };
+  team.from_leader([&] { stored.progress = read_own().progress; });
+  team.broadcast(stored.progress.blocks);
+  team.broadcast(stored.progress.block_rows);
+  team.broadcast(stored.progress.tally.sums);
+  if (team.leads() && stored.progress.blocks > 0 && stored.progress.blocks < evaluation.blocks &&
+      evaluation.continues(stored.progress)) {
+    host.note(fmt::format("Resuming the evaluation of {} at {}%", model.file.string(),
                           100 * stored.progress.blocks / evaluation.blocks));
   }
 
+  // Another command may be storing the same evaluation, and its result must stay.
   Pacer pacer(team, host, options.checkpoint_every);
-  const auto save = [&] { pacer.save([&] { write_evaluation(path, stored); }); };
+  const auto save = [&] {
+    pacer.save([&] {
+      if (read_own().figures.empty()) write_evaluation(task.path, stored);
+    });
+  };
   const auto show = [&](const Progress& progress) {
     if (team.leads()) host.show(progress);
   };
   if (!pacer.complete(evaluation, stored.progress, save, show)) {
     save();
-    return std::nullopt;
+    return false;
   }
-  stored.figures = result.figures = evaluation.conclude(stored.progress.tally);
+  stored.figures = evaluation.conclude(stored.progress.tally);
+  stored.figures.insert(stored.figures.end() - 1, task.baseline.begin(), task.baseline.end());
+  task.result.figures = stored.figures;
   pacer.save([&] {
+    const StoredEvaluation found = read_own();
+    const bool up_to_date =
+        found.figures.size() == stored.figures.size() && found.basis == stored.basis;
+    if (store && !up_to_date) write_evaluation(task.path, stored);
     std::error_code ignored;
-    if (store && !was_complete) write_evaluation(path, stored);
-    if (!store && !was_complete && fs::remove(path, ignored))
-      fs::remove(path.parent_path(), ignored);
+    if (!store && found.figures.empty() && !found.subject.empty() && fs::remove(task.path, ignored))
+      fs::remove(task.path.parent_path(), ignored);
   });
-  return result;
+  return true;
+}
+
+}  // namespace
+
+EvaluationKey evaluation_key(const TrainedModel& model, const EvaluateOptions& options,
+                             DataLoader& loader) {
+  return prepare(model, options, loader).key;
+}
+
+std::optional<Measurement> evaluate_run(const fs::path& run, const EvaluateOptions& options,
+                                        bool store, DataLoader& loader, const Team& team,
+                                        const Host& host) {
+  Task task(run, options, loader, team);
+  if (team.leads()) std::ranges::for_each(loader.take_accounts(), host.note);
+  if (!carry_out(task, options, store, team, host)) return std::nullopt;
+  return std::move(task.result);
 }
 
 WorkList evaluation_work(const std::vector<fs::path>& files, const EvaluateOptions& options,
@@ -144,12 +188,14 @@ WorkList evaluation_work(const std::vector<fs::path>& files, const EvaluateOptio
       {}};
   list.seems_done = [](size_t /*run*/) { return false; };
   list.attempt = [&](size_t run, const Team& team, const Host& host) {
+    Task task(files[run], options, loader, team);
     std::unique_ptr<Lease> lease;
-    const std::string standing = team.from_leader([&] {
-      lease = Lease::claim(files[run].parent_path() / "evaluations");
-      return std::string(lease ? "open" : "held");
+    const bool claimed = team.from_leader([&] {
+      make_folder(task.path.parent_path());
+      lease = Lease::claim(task.path);
+      return lease != nullptr;
     });
-    return standing == "held" || evaluate_run(files[run], options, true, loader, team, host);
+    return !claimed || carry_out(task, options, true, team, host);
   };
   return list;
 }

@@ -10,7 +10,7 @@
 namespace helmholtz {
 
 struct EvaluateOptions {
-  std::string data;     // empty for the run's test split, or failing that its validation split
+  LaterSource data;     // empty for the run's test split, or failing that its validation split
   size_t examples = 0;  // 0 leaves the number to the data
   size_t samples = 0;
   size_t annealing_steps = 0;
@@ -32,12 +32,17 @@ std::optional<Measurement> evaluate_run(const fs::path& run, const EvaluateOptio
                                         bool store, DataLoader& loader, const Team& team,
                                         const Host& host);
 
-// Stores a result for each of the files. It refers to all its arguments.
+// Stores a result for each of the files, but for those on which another process is making this same
+// evaluation. It refers to all its arguments.
 WorkList evaluation_work(const std::vector<fs::path>& files, const EvaluateOptions& options,
                          size_t ranks, DataLoader& loader);
 
-// Under which name `evaluate_run` stores the result.
-std::string evaluation_name(const TrainedModel& model, const EvaluateOptions& options,
-                            DataLoader& loader);
+// Under which name `evaluate_run` stores the result, and what that will be a result of.
+struct EvaluationKey {
+  std::string name;
+  Basis basis;
+};
+EvaluationKey evaluation_key(const TrainedModel& model, const EvaluateOptions& options,
+                             DataLoader& loader);
 
 }  // namespace helmholtz

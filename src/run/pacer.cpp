@@ -62,7 +62,8 @@ void Pacer::save(const std::function<void()>& save) {
 bool Pacer::complete(const Evaluation& evaluation, PartialTally& partial,
                      const std::function<void()>& checkpoint,
                      const std::function<void(const Progress&)>& show) {
-  if (partial.blocks == 0) partial.tally = Tally(evaluation.quantities);
+  if (!evaluation.continues(partial)) partial = {0, Tally(evaluation.quantities)};
+  partial.block_rows = evaluation.block_rows;
   const size_t width = partial.tally.sums.size();
   Stride stride;
   while (partial.blocks < evaluation.blocks) {

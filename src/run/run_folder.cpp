@@ -6,6 +6,7 @@
 #include "data/data_loader.h"
 #include "formats/checksum.h"
 #include "math/processor.h"
+#include "store/survey.h"
 
 namespace helmholtz {
 namespace {
@@ -55,6 +56,8 @@ void check_continuation(const Settings& saved, const std::string& saved_fingerpr
                                       ? "a run cannot be shortened"
                                       : "the run's schedule depends on its total (see --decay)"));
   }
+  if (is_more_patient(wanted.loop, saved.loop))
+    changes.emplace_back("--patience is now lower, and a run cannot be shortened");
   if (changes.empty()) return;
   refuse("{} holds other work: {}. Repeat its settings, or choose another --out", folder.string(),
          fmt::join(changes, "; "));
@@ -72,10 +75,38 @@ std::optional<Status> ending_of(const RunFile& file, const RunIdentity& wanted,
     return std::tie(data.train, data.valid, data.test, data.image.height);
   };
   const bool same = wanted.settings.model.steps == header.steps &&
+                    !is_more_patient(saved.settings.loop, wanted.settings.loop) &&
                     whereabouts(wanted.settings.data) == whereabouts(saved.settings.data);
   if (header.status == Status::diverged || (header.status == Status::finished && same))
     return header.status;
   return std::nullopt;
+}
+
+void check_snapshots_can_come(const fs::path& folder, const RunIdentity& wanted) {
+  const uint64_t period = wanted.settings.loop.snapshot_every;
+  if (period == 0) return;
+  const bool ended = already_ended(folder, wanted).has_value();
+  if (ended && RunFile(run_file_in(folder)).identity().settings.loop.snapshot_every != period)
+    refuse("--snapshot-every would have no effect: {} has ended", folder.string());
+  if (!fs::exists(run_file_in(folder)) && period > wanted.settings.model.steps)
+    refuse("--snapshot-every would have no effect: there are only {} steps",
+           wanted.settings.model.steps);
+}
+
+std::optional<Edition> edition_in(const fs::path& folder) {
+  std::optional<Edition> found;
+  const auto look = [&](const fs::path& file) {
+    if (!found && fs::exists(file))
+      damage_found_by([&] { found = RunFile(file).identity().settings.edition; });
+  };
+  if (fs::exists(study_file_in(folder))) return read_study(folder).variants[0].settings.edition;
+  look(run_file_in(folder));
+  look(previous_file_in(folder));
+  for (const fs::path& variant : folders_in(folder)) {
+    for (const fs::path& run : found ? std::vector<fs::path>() : folders_in(variant))
+      look(run_file_in(run));
+  }
+  return found;
 }
 
 std::optional<Status> already_ended(const fs::path& folder, const RunIdentity& wanted) {

@@ -24,6 +24,12 @@ std::optional<Status> ending_of(const RunFile& file, const RunIdentity& wanted,
 // The same for the folder's run.h5, if that is whole. It changes nothing.
 std::optional<Status> already_ended(const fs::path& folder, const RunIdentity& wanted);
 
+// Refuses a --snapshot-every that would give none.
+void check_snapshots_can_come(const fs::path& folder, const RunIdentity& wanted);
+
+// Whose defaults the run or the study in the folder began with, if it holds either.
+std::optional<Edition> edition_in(const fs::path& folder);
+
 // The bytes of the newest checkpoint that is whole, or none for a new run. It sets a damaged one
 // aside, so the caller must hold the lease.
 std::string recover_checkpoint(const fs::path& folder, const Host& host);

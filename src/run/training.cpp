@@ -2,7 +2,6 @@
 
 #include <cmath>
 
-#include "models/energy/hierarchy.h"
 #include "models/model.h"
 #include "run/run_folder.h"
 
@@ -143,7 +142,7 @@ class Loop {
       const std::optional<Figures> figures =
           measure("valid", state, data_.valid, loop_.eval_examples);
       if (!figures) return stop();
-      if (has_blown_up(*figures)) return diverge(state);
+      if (has_blown_up(state, *figures)) return diverge(state);
       const bool gains = is_gain(cost_in(*figures));
       if (!gains && loop_.patience > 0 && history.steps.size() - *best_row_ >= loop_.patience)
         return finish(state);
@@ -161,15 +160,27 @@ class Loop {
     return std::nullopt;
   }
 
-  bool keeps_best() const { return !validates_on_generator(data_.settings); }
+  bool keeps_best() const {
+    return !validates_on_generator(data_.settings) && has_validation(data_.settings);
+  }
 
   double cost_in(const Figures& figures) const {
     const std::string name = criterion(settings_);
-    return value_of(figures, name) * (higher_is_better(name) ? -1 : 1);
+    return kind_of(name).as_cost(value_of(figures, name));
   }
 
-  // Saturated units can keep a hopeless run finite.
-  bool has_blown_up(const Figures& figures) const { return !(std::abs(cost_in(figures)) < 1e12); }
+  // Saturated units can keep a hopeless run finite. Held-out rows may be odd themselves, so the
+  // training rows have the last word.
+  bool has_blown_up(const State& state, const Figures& held_out) const {
+    const auto is_hopeless = [&](const Figures& figures) {
+      return !(std::abs(cost_in(figures)) < 1e12);
+    };
+    if (!is_hopeless(held_out) || data_.sample.count() == 0) return is_hopeless(held_out);
+    const EvaluationRequest request{std::min<size_t>(data_.sample.count(), 200),
+                                    settings_.helmholtz.eval_samples};
+    return is_hopeless(
+        evaluate_now(plan_evaluation(settings_, data_.settings, state, data_.sample, request)));
+  }
 
   // Only the last stage's evaluations compete, since the earlier ones are of part of the model.
   bool is_gain(double cost) const {
@@ -202,7 +213,7 @@ class Loop {
         keeps_best() ? measure("valid", state, data_.valid, loop_.eval_examples)
                      : measure("final", state, data_.valid, 0);
     if (!last) return stop();
-    if (has_blown_up(*last)) return diverge(state);
+    if (has_blown_up(state, *last)) return diverge(state);
     const bool last_is_best = !keeps_best() || is_gain(cost_in(*last));
     const std::optional<State> best = last_is_best ? std::nullopt : checkpoint_.best;
     const State& chosen = best ? *best : state;
@@ -212,8 +223,8 @@ class Loop {
     const auto valid =
         all_measured && last_is_best ? last : measure("best", chosen, data_.valid, 0);
     if (!valid) return stop();
-    Results results{{"valid", *valid}};
-    results["valid"].push_back(
+    Results results{{has_validation(data_.settings) ? "valid" : "train", *valid}};
+    results.begin()->second.push_back(
         {"step", "", double(last_is_best ? step_ : checkpoint_.history.steps[*best_row_])});
     if (data_.test.count() > 0) {
       const auto test = measure("test", chosen, data_.test, 0);
@@ -245,7 +256,7 @@ class Loop {
   void write(const RunView& view) {
     pacer_.save([&] {
       const auto fill = [&](const fs::path& path) {
-        write_run_file(path, identity_, view, &checkpoint_);
+        write_run_file(path, identity_, data_.profile, view, &checkpoint_);
         lease_->confirm();
       };
       replace_file(run_file_in(folder_), fill, previous_file_in(folder_));
@@ -261,8 +272,8 @@ class Loop {
       const fs::path path = snapshot_file_in(folder_, step_);
       make_folder(path.parent_path());
       replace_file(path, [&](const fs::path& temporary) {
-        write_run_file(temporary, identity_, {Status::running, step_, state, std::nullopt, latest},
-                       nullptr);
+        write_run_file(temporary, identity_, data_.profile,
+                       {Status::running, step_, state, std::nullopt, latest}, nullptr);
       });
     });
   }
@@ -311,14 +322,13 @@ class Loop {
 
 // Where axes have nearly equal variances, another processor can find other ones. So all ranks take
 // the whitening that the run was saved with, or else the leader's.
-Whitening agree_on_whitening(const Dataset& data, const fs::path& folder, const std::string& saved,
-                             const Team& team) {
-  if (!saved.empty())
-    return whitening_in(RunFile(run_file_in(folder), saved).parameters(Parameters::last),
-                        data.settings);
-  Whitening whitening = data.whitening;
-  team.broadcast_bytes(std::as_writable_bytes(whitening.matrix.view().with_padding()));
-  return whitening;
+Profile agree_on_whitening(const Dataset& data, const fs::path& folder, const std::string& saved,
+                           const Team& team) {
+  Profile profile = data.profile;
+  if (!saved.empty()) profile.whitening = RunFile(run_file_in(folder), saved).profile().whitening;
+  team.broadcast_bytes(std::as_writable_bytes(profile.whitening.matrix.view().with_padding()));
+  team.broadcast(profile.tolerance);
+  return profile;
 }
 
 }  // namespace
@@ -329,7 +339,7 @@ ShardRange shards_of(const Team& team, size_t shards) {
 }
 
 RunIdentity identify(const Settings& settings, const Dataset& data) {
-  RunIdentity identity{settle(settings, data), data.width, data.fingerprint, {}, data.columns};
+  RunIdentity identity{settle(settings, data), data.width, data.fingerprint, {}};
   check_model(identity.settings.model, data);
   return identity;
 }
@@ -345,6 +355,7 @@ std::optional<Status> train(const Settings& settings, DataLoader& loader, const 
   std::unique_ptr<Lease> lease;
   std::string saved;
   const std::string standing = team.from_leader([&]() -> std::string {
+    if (loader.serves_one_run) check_snapshots_can_come(folder, run);
     std::optional<Status> ended = already_ended(folder, run);
     if (!ended) {
       make_folder(folder);
@@ -357,15 +368,16 @@ std::optional<Status> train(const Settings& settings, DataLoader& loader, const 
     return std::string(ended ? name_of(*ended) : "open");
   });
   if (standing == "held") return std::nullopt;
+  if (team.leads()) std::ranges::for_each(loader.take_accounts(), host.note);
   if (standing != "open")
     return standing == name_of(Status::finished) ? Status::finished : Status::diverged;
 
   team.broadcast(saved);
   if (is_energy(settings)) {
-    const Whitening agreed = agree_on_whitening(*data, folder, saved, team);
+    const Profile agreed = agree_on_whitening(*data, folder, saved, team);
     team.together([&] {
-      if (!std::ranges::equal(agreed.matrix.view().with_padding(),
-                              data->whitening.matrix.view().with_padding()))
+      if (!std::ranges::equal(agreed.whitening.matrix.view().with_padding(),
+                              data->profile.whitening.matrix.view().with_padding()))
         data = &loader.dataset(settings, data->range, &agreed);
     });
   }

@@ -50,7 +50,7 @@ std::vector<Option> data_options() {
       {"valid",
        in_field(FIELD(data.valid), optional_source),
        "none",
-       "Validation data. With none, a file gives up a tenth of its rows",
+       "Validation data. With none, a file gives up some of its rows",
        {},
        Role::location},
       {"test",
@@ -59,10 +59,22 @@ std::vector<Option> data_options() {
        "Test data, measured once at the end",
        {},
        Role::location},
+      {"holdout",
+       in_field(FIELD(data.holdout), number(0, 0.9)),
+       "0.1",
+       "The share of rows that become the validation split; 0 trains on all",
+       {"to a file without --valid", WHEN(gives_up_rows(s.data))},
+       Role::result,
+       "0.1"},
       {"data-seed", in_field(FIELD(data.seed), count(0, kMaxSeed)), "0",
        "Fixes the validation split, patches, one-time binarization and the draws of evaluations"},
-      {"drop-columns", in_field(FIELD(data.drop_columns), or_word("none", plain_text("A[/...]"))),
-       "none", "Columns to leave out: names, numbers from 1, ranges such as 3-5, or 'last'", files},
+      {"header", in_field(FIELD(data.layout.header), auto_yes_or_no()), "auto",
+       "Whether a text file's first row names the columns", files, Role::layout, "auto"},
+      {"index", in_field(FIELD(data.layout.index), auto_yes_or_no()), "auto",
+       "Whether a file's first column only labels the rows", files, Role::layout, "auto"},
+      {"drop-columns",
+       in_field(FIELD(data.layout.drop_columns), or_word("none", plain_text("A[/...]"))), "none",
+       "Columns to leave out: names, numbers from 1, ranges such as 3-5, or 'last'", files},
       {"image-shape",
        in_field(FIELD(data.image), or_word("auto", image_shape())),
        "auto",
@@ -79,8 +91,13 @@ std::vector<Option> data_options() {
        "auto",
        "Values above this become 1; auto takes half of white",
        {"with --binarize threshold", WHEN(s.data.binarize == Binarize::threshold)}},
-      {"white", in_field(FIELD(data.white), or_word("auto", number(1e-30, 1e30))), "auto",
-       "The grey value that stands for 1; auto takes the largest in the training data", grey},
+      {"white",
+       in_field(FIELD(data.white),
+                or_word("columns", or_word("auto", number(1e-30, 1e30)), kWhiteByColumn)),
+       "auto",
+       "The grey value that stands for 1, or 'columns' for a scale for each; auto takes the "
+       "largest in the training data, unless that would erase a column of a table",
+       grey},
       {"bars-size", in_field(FIELD(data.bars.size), count(2, 64)), "16", "Pixels along a side",
        bars},
       {"bar-probability", in_field(FIELD(data.bars.bar_probability), number(0, 1)), "0.25",
@@ -263,8 +280,31 @@ std::vector<Option> learning_options() {
        {"auto for a Helmholtz machine with adam, else 0",
         WHEN(!is_energy(s) && s.model.optimizer.kind == Optimizer::adam ? "auto" : "0")},
        "Each step moves the weights towards zero by this times the rate; auto is 100 over the "
-       "training rows, at most 0.06"},
+       "training rows, and from 1,100 rows down 2 over their root"},
+      {"prior-rows",
+       in_field(FIELD(model.helmholtz.prior_rows), or_word("auto", number(0, 1e6), -1.0)),
+       {"auto with adam, else 0", WHEN(s.model.optimizer.kind == Optimizer::adam ? "auto" : "0")},
+       "Made-up rows of the data's overall mean, which keep a rare column's probability from 0; "
+       "auto fits their number to the data",
+       {"to a Helmholtz machine that trains on a file",
+        WHEN(!is_energy(s) && s.data.train != kBars)},
+       Role::result,
+       "0"},
   };
+}
+
+const char* usual_eval_every(const Settings& s) {
+  if (s.edition > Edition::v0_2 && !is_energy(s) && s.data.train != kBars) return "auto";
+  return s.model.batch == 1 ? "10000" : "1000";
+}
+
+Value edition() {
+  Value value = in_field(FIELD(edition), choice<Edition>({"0.2", "0.3"}));
+  value.read = [read = value.read](Settings& s, std::string_view text) {
+    read(s, text);
+    s.data.layout.guesses = s.edition == Edition::v0_2;
+  };
+  return value;
 }
 
 std::vector<Option> loop_options() {
@@ -277,9 +317,10 @@ std::vector<Option> loop_options() {
        "Steps between averagings of the shards",
        {"with --shards of 2 or more", WHEN(s.loop.shards > 1)}},
       {"eval-every",
-       in_field(FIELD(loop.eval_every), count(0, kMaxSteps)),
-       {"10000 at batch 1, else 1000", WHEN(s.model.batch == 1 ? "10000" : "1000")},
-       "Steps between evaluations; 0 evaluates only at the end"},
+       in_field(FIELD(loop.eval_every), or_word("auto", count(0, kMaxSteps), kEvalEveryAuto)),
+       {"10000 at batch 1, else 1000; auto for a Helmholtz machine on a file", usual_eval_every},
+       "Steps between evaluations; 0 evaluates only at the end, and auto every 25 epochs if that "
+       "is sooner than usual"},
       {"eval-examples",
        in_field(FIELD(loop.eval_examples), or_word("all", count(1, kMaxRows))),
        {"1000 of the generator's, else 2000",
@@ -294,7 +335,9 @@ std::vector<Option> loop_options() {
        in_field(FIELD(loop.patience), or_word("off", count(1, kMaxSteps))),
        "off",
        "Stops after this many evaluations without a gain",
-       {"with --eval-every above 0", WHEN(s.loop.eval_every > 0)}},
+       {"with --eval-every above 0 and a validation split",
+        WHEN(s.loop.eval_every > 0 && has_validation(s.data))},
+       Role::extendable},
       {"snapshot-every",
        in_field(FIELD(loop.snapshot_every), count(0, kMaxSteps)),
        "0",
@@ -324,7 +367,14 @@ const std::vector<Option>& all_options() {
     const auto add = [&](const char* section, std::vector<Option> rows) {
       for (Option& row : rows) options.emplace_back(std::move(row)).section = section;
     };
-    add("Family", {{"model", in_field(FIELD(model.family), choice<Family>({"helmholtz", "energy"})),
+    add("Family", {{"defaults",
+                    edition(),
+                    "0.3",
+                    "The version whose defaults hold. A folder that has runs keeps theirs",
+                    {},
+                    Role::result,
+                    "0.2"},
+                   {"model", in_field(FIELD(model.family), choice<Family>({"helmholtz", "energy"})),
                     "helmholtz", "The Helmholtz machine or the Cooperative Energy Hierarchy"}});
     add("Data", data_options());
     add("Model", model_options());

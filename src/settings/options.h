@@ -14,6 +14,7 @@ namespace helmholtz {
 enum class Role {
   result,       // defines the result
   location,     // says where data lies; what is in it defines the result
+  layout,       // says how it lies in its file; likewise
   extendable,   // may grow
   operational,  // may change freely
 };
@@ -47,6 +48,8 @@ struct Option {
   std::string help;
   Condition condition = {};
   Role role = Role::result;
+  // For an option that is newer than format 1: the value under which a run goes as it did before.
+  std::string absent = {};
   std::string section = {};
 };
 

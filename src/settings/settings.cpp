@@ -17,6 +17,11 @@ bool changes_anything(const Option& option, const Settings& settings, const std:
   return option.value.write(changed) != option.value.write(settings);
 }
 
+std::string default_of(const Option& option, const Settings& settings) {
+  if (settings.edition == Edition::v0_2 && !option.absent.empty()) return option.absent;
+  return option.fallback.choose ? option.fallback.choose(settings) : option.fallback.words;
+}
+
 void assign(const Option& option, const std::string& text, Resolution& result) {
   Settings& settings = result.settings;
   if (!applies(option, settings)) {
@@ -40,13 +45,18 @@ Resolution resolve(const Assignments& given) {
     if (const auto found = given.find(option.name); found != given.end()) {
       in_context("--" + option.name, [&] { assign(option, found->second, result); });
     } else if (applies(option, result.settings)) {
-      const Default& fallback = option.fallback;
-      option.value.read(result.settings,
-                        fallback.choose ? fallback.choose(result.settings) : fallback.words);
+      option.value.read(result.settings, default_of(option, result.settings));
       if (option.value.fit_to_layers) option.value.fit_to_layers(result.settings);
     }
   }
   return result;
+}
+
+Settings resolve_stored(Assignments stored) {
+  for (const Option& option : all_options()) {
+    if (!option.absent.empty()) stored.emplace(option.name, option.absent);
+  }
+  return resolve(stored).settings;
 }
 
 Assignments describe(const Settings& settings) {
@@ -57,16 +67,22 @@ Assignments describe(const Settings& settings) {
   return values;
 }
 
-std::vector<std::string> differences(const Settings& before, const Settings& after) {
+std::vector<std::string> differences(const Settings& before, const Settings& after,
+                                     bool auto_differs) {
   std::vector<std::string> found;
   for (const Option& option : all_options()) {
     if (option.role != Role::result || !applies(option, before) || !applies(option, after))
       continue;
     const std::string was = option.value.write(before);
     const std::string is = option.value.write(after);
-    if (was != is) found.push_back(fmt::format("--{} was {} and is now {}", option.name, was, is));
+    if (was != is && (auto_differs || is != "auto"))
+      found.push_back(fmt::format("--{} was {} and is now {}", option.name, was, is));
   }
   return found;
+}
+
+bool is_more_patient(const LoopSettings& before, const LoopSettings& after) {
+  return before.patience > 0 && (after.patience == 0 || after.patience > before.patience);
 }
 
 bool can_be_extended(const ModelSettings& settings) {

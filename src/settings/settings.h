@@ -10,6 +10,8 @@
 
 namespace helmholtz {
 
+constexpr uint64_t kEvalEveryAuto = UINT64_MAX;
+
 // For the periods, 0 means never.
 struct LoopSettings {
   size_t shards = 1;
@@ -23,6 +25,7 @@ struct LoopSettings {
 };
 
 struct Settings {
+  Edition edition = Edition::v0_3;
   DataSettings data;
   ModelSettings model;
   LoopSettings loop;
@@ -41,12 +44,22 @@ struct Resolution {
 // Options that are not given take their defaults.
 Resolution resolve(const Assignments& given);
 
+// The settings in a run's or a study's file. An option that the file does not name did not exist
+// when it was written, and takes the value that stands for its absence, whatever today's default
+// is.
+Settings resolve_stored(Assignments stored);
+
 // Every option that has an effect. Resolving the result gives the same settings.
 Assignments describe(const Settings& settings);
 
 // Each option that defines the result and is not the same in both, as "--name was A and is now B".
-// Where files lie and how long the run is are left to the caller.
-std::vector<std::string> differences(const Settings& before, const Settings& after);
+// Where files lie and how long the run is are left to the caller. Unless `auto_differs`, an option
+// that `after` leaves to the data may have been anything.
+std::vector<std::string> differences(const Settings& before, const Settings& after,
+                                     bool auto_differs = true);
+
+// Whether `after` waits for more evaluations without a gain than `before` does.
+bool is_more_patient(const LoopSettings& before, const LoopSettings& after);
 
 // Whether a run of more steps would begin with exactly this one.
 bool can_be_extended(const ModelSettings& settings);

@@ -45,6 +45,15 @@ Codec<bool> yes_or_no() {
           [](const bool& value) { return std::string(value ? "yes" : "no"); }};
 }
 
+Codec<std::optional<bool>> auto_yes_or_no() {
+  return {
+      "auto|yes|no",
+      [](std::string_view text) {
+        return lower_case(text) == "auto" ? std::nullopt : std::optional(yes_or_no().read(text));
+      },
+      [](const std::optional<bool>& value) { return value ? yes_or_no().write(*value) : "auto"; }};
+}
+
 Codec<std::string> plain_text(const char* syntax) {
   return {syntax,
           [](std::string_view text) {

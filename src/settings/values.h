@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <functional>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -26,6 +27,7 @@ Codec<uint64_t> count(uint64_t least, uint64_t most);
 Codec<double> number(double least, double most);
 Codec<double> duration();
 Codec<bool> yes_or_no();
+Codec<std::optional<bool>> auto_yes_or_no();
 Codec<std::string> plain_text(const char* syntax);
 Codec<std::vector<size_t>> widths();
 Codec<ImageShape> image_shape();

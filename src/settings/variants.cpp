@@ -74,6 +74,12 @@ Experiment combine(const Experiment& file, const Experiment& command_line) {
   for (const auto& entry : file.given) {
     if (!sweeps_over(result, entry.first)) result.given.insert(entry);
   }
+  if (command_line.given.contains("steps") && !mentions(command_line, "snapshot-every") &&
+      result.sweeps.empty() && mentions(result, "data")) {
+    const Settings shortened = settings_with(result, {});
+    if (shortened.model.steps > 0 && shortened.loop.snapshot_every > shortened.model.steps)
+      result.given.erase("snapshot-every");
+  }
   if (!mentions(result, "data")) refuse("there is no data: give --data FILE, or --data bars");
   for (const auto& [name, reason] : idle_in_every_variant(result)) {
     if (mentions(command_line, name) || idle_in_file(file, result).contains(name)) {
@@ -87,18 +93,18 @@ Settings settings_with(const Experiment& experiment, const Assignments& swept) {
   return resolve_with(experiment, swept).settings;
 }
 
-void DistinctVariants::add(const Variant& variant) {
-  const auto [twin, fresh] = labels_.emplace(describe(variant.settings), label_of(variant.swept));
+void DistinctVariants::add(const Assignments& swept, Assignments effect) {
+  const auto [twin, fresh] = labels_.emplace(std::move(effect), label_of(swept));
   if (!fresh)
-    refuse("the variants '{}' and '{}' come to the same settings", twin->second,
-           label_of(variant.swept));
+    refuse("the variants '{}' and '{}' come to the same settings", twin->second, label_of(swept));
 }
 
 std::vector<Variant> expand(const Experiment& experiment) {
   std::vector<Variant> variants;
   DistinctVariants distinct;
   for (const Assignments& swept : combinations(experiment.sweeps)) {
-    distinct.add(variants.emplace_back(Variant{swept, settings_with(experiment, swept)}));
+    variants.push_back({swept, settings_with(experiment, swept)});
+    distinct.add(swept, describe(variants.back().settings));
   }
   return variants;
 }

@@ -17,10 +17,10 @@ struct Variant {
 // refused, unless it is the file's and the command line took its effect away.
 Experiment combine(const Experiment& file, const Experiment& command_line);
 
-// Refuses a variant that comes to the same settings as one added before.
+// Refuses a variant that has the same effect as one added before.
 class DistinctVariants {
  public:
-  void add(const Variant& variant);
+  void add(const Assignments& swept, Assignments effect);
 
  private:
   std::map<Assignments, std::string> labels_;

@@ -3,16 +3,20 @@
 
 #include <optional>
 
-#include "store/run_file.h"
+#include "store/basis.h"
 
 namespace helmholtz {
 
 struct StoredEvaluation {
-  std::string subject;  // fingerprints of the parameters and the data
+  std::string subject;  // see subject_of
   uint64_t step = 0;    // of the run when it was evaluated
+  Basis basis;
   PartialTally progress;
   Figures figures;  // empty until it is complete
 };
+
+// The checksum of the parameters, and the fingerprint of the examples as the model took them.
+std::string subject_of(uint32_t parameters, const std::string& examples);
 
 inline fs::path evaluation_file_in(const fs::path& run_folder, const std::string& name) {
   return run_folder / "evaluations" / (name + ".h5");
@@ -22,6 +26,13 @@ std::vector<fs::path> evaluations_in(const fs::path& run_folder);
 void write_evaluation(const fs::path& path, const StoredEvaluation& evaluation);
 
 // Nothing if it is missing or damaged: it can always be measured again.
+// One of format 1 has an empty basis.
 std::optional<StoredEvaluation> read_evaluation(const fs::path& path);
+
+// The complete evaluations in the folder that are of this run's parameters and data as they are
+// now, by name.
+std::map<std::string, StoredEvaluation> current_evaluations(const fs::path& run_folder,
+                                                            const RunFile& file,
+                                                            const RunIdentity& run);
 
 }  // namespace helmholtz

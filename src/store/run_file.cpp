@@ -6,9 +6,12 @@
 #include <array>
 
 #include "core/text.h"
+#include "formats/checksum.h"
+#include "models/energy/hierarchy.h"
 #include "models/model.h"
 #include "models/optimizer.h"
 #include "settings/experiment.h"
+#include "store/profile_group.h"
 
 namespace helmholtz {
 namespace {
@@ -59,14 +62,13 @@ void write_identity(const Node& root, const RunIdentity& identity) {
   root.set("data_fingerprint", identity.fingerprint);
   root.set("settings", format_ini({.given = settings}));
   root.set("platforms", fmt::format("{}", fmt::join(identity.platforms, "\n")));
-  if (identity.columns.empty()) return;
-  const Node data = root.add_group("data");
-  data.add_texts("column_names", identity.columns, data.add_scale("column", identity.width));
 }
 
 void write_history(const Node& root, const History& history, const DataSettings& data) {
   const Node group = root.add_group("statistics");
-  group.set("split", validates_on_generator(data) ? "generator" : "validation");
+  group.set("split", validates_on_generator(data)
+                         ? "generator"
+                         : (has_validation(data) ? "validation" : "training"));
   const Node steps = group.add_scale("step", history.steps);
   for (const History::Column& column : history.columns) {
     const Node dataset = group.add_array(column.name, column.values.data(), {&steps});
@@ -108,6 +110,8 @@ std::vector<fs::path> snapshots_in(const fs::path& folder) {
 
 std::string_view name_of(Status status) { return kStatusNames.at(size_t(status)); }
 
+uint32_t checksum_of(const State& parameters) { return checksum(bytes_of(parameters.packed())); }
+
 void write_figures(const Node& node, const Figures& figures) {
   for (const Figure& figure : figures) node.set_number(figure.key(), figure.value);
 }
@@ -121,20 +125,26 @@ Figures read_figures(const Node& node) {
 
 void write_tally(const Node& group, const PartialTally& partial) {
   group.set_integer("blocks", partial.blocks);
+  group.set_integer("block_rows", partial.block_rows);
+  group.set_integer("quantities", partial.tally.sums.size() / 2);
   write_list(group, "sums", partial.tally.sums);
 }
 
 PartialTally read_tally(const Node& group) {
   PartialTally partial{uint64_t(group.integer("blocks")), Tally()};
   partial.tally.sums = group["sums"].values<double>();
+  if (group.has_attribute("block_rows")) partial.block_rows = uint64_t(group.integer("block_rows"));
   return partial;
 }
 
-void write_run_file(const fs::path& path, const RunIdentity& identity, const RunView& view,
-                    const Checkpoint* checkpoint) {
+void write_run_file(const fs::path& path, const RunIdentity& identity, const Profile& profile,
+                    const RunView& view, const Checkpoint* checkpoint) {
   hdf5::write(path, [&](const Node& root) {
     write_identity(root, identity);
+    write_profile(root, profile);
     root.set("status", name_of(view.status));
+    if (view.status == Status::finished)
+      root.set("ended_by", view.step < identity.settings.model.steps ? "patience" : "steps");
     root.set_integer("step", view.step);
     if (!view.history.steps.empty()) {
       const Figures row = view.history.row(view.history.steps.size() - 1);
@@ -179,11 +189,9 @@ auto RunFile::guarded(const Read& read) const {
 
 RunHeader RunFile::header() const {
   return guarded([&] {
-    const auto* status = std::ranges::find(kStatusNames, root_.text("status"));
-    if (status == kStatusNames.end()) refuse("its status is unknown");
-    RunHeader header{Status(status - kStatusNames.begin()), uint64_t(root_.integer("step")),
-                     uint64_t(root_.integer("steps")), std::nullopt,
-                     split(root_.text("platforms"), "\n").size()};
+    RunHeader header{enum_named<Status>(kStatusNames, root_.text("status")),
+                     uint64_t(root_.integer("step")), uint64_t(root_.integer("steps")),
+                     std::nullopt, split(root_.text("platforms"), "\n").size()};
     if (root_.has_attribute("latest_figure")) {
       header.latest = figure_from_key(root_.text("latest_figure"), root_.number("latest_value"));
     }
@@ -193,12 +201,21 @@ RunHeader RunFile::header() const {
 
 RunIdentity RunFile::identity() const {
   return guarded([&] {
-    return RunIdentity{
-        resolve(parse_ini(root_.text("settings"), "its settings").given).settings,
-        size_t(root_.integer("data_width")), root_.text("data_fingerprint"),
-        split(root_.text("platforms"), "\n"),
-        root_.has("data") ? root_["data/column_names"].texts() : std::vector<std::string>()};
+    return RunIdentity{resolve_stored(parse_ini(root_.text("settings"), "its settings").given),
+                       size_t(root_.integer("data_width")), root_.text("data_fingerprint"),
+                       split(root_.text("platforms"), "\n")};
   });
+}
+
+Profile RunFile::profile() const {
+  const RunIdentity run = identity();
+  const DataSettings& data = run.settings.data;
+  Profile profile = guarded([&] { return read_profile(root_, data, run.width); });
+  if (!is_energy(run.settings)) return profile;
+  profile.whitening = whitening_in(parameters(Parameters::best), data);
+  if (profile.training_rows == 0 && !is_photographs(data.train))
+    profile.tolerance = bound_tolerance(profile.whitening);
+  return profile;
 }
 
 History RunFile::history() const {
@@ -243,6 +260,8 @@ State RunFile::parameters(Parameters which) const {
   return state;
 }
 
+uint32_t RunFile::checksum(Parameters which) const { return checksum_of(parameters(which)); }
+
 Checkpoint RunFile::checkpoint() const {
   const RunIdentity run = identity();
   Checkpoint checkpoint{.state = blank_state(run, moments_of(run.settings.model.optimizer.kind)),
@@ -280,6 +299,7 @@ uint64_t RunFile::work_mark() const {
 void RunFile::verify() const {
   header();
   results();
+  profile();
   checkpoint();
   parameters(Parameters::best);
   parameters(Parameters::last);

@@ -9,12 +9,13 @@
 #include "core/error.h"
 #include "core/figures.h"
 #include "core/state.h"
+#include "data/profile.h"
 #include "formats/hdf5.h"
 #include "settings/settings.h"
 
 namespace helmholtz {
 
-constexpr int kFormatVersion = 1;
+constexpr int kFormatVersion = 2;
 
 inline fs::path run_file_in(const fs::path& folder) { return folder / "run.h5"; }
 inline fs::path previous_file_in(const fs::path& folder) { return folder / "run.previous.h5"; }
@@ -25,16 +26,16 @@ enum class Status { running, stopped, finished, diverged };
 std::string_view name_of(Status status);
 inline bool has_ended(Status status) { return status >= Status::finished; }
 
-// What never changes about a run, but for a longer --steps and a new platform.
+// What never changes about a run, but for more --steps or --patience and a new platform.
 struct RunIdentity {
   Settings settings;
   size_t width = 0;
   std::string fingerprint;
   std::vector<std::string> platforms;  // "from step N: ...", one for each change
-  std::vector<std::string> columns;    // the data's names for them, if it had any
 };
 
-// Figures by the data that they were measured on: "valid", "test", or a stored evaluation's name.
+// Figures by the data that they were measured on: "valid" and "test", or "train" in place of
+// "valid" for a run that held nothing out.
 using Results = std::map<std::string, Figures>;
 
 // All that training needs to go on. An evaluation that falls on `step` may still be owed.
@@ -58,8 +59,8 @@ struct RunView {
 };
 
 // A snapshot has no checkpoint.
-void write_run_file(const fs::path& path, const RunIdentity& identity, const RunView& view,
-                    const Checkpoint* checkpoint);
+void write_run_file(const fs::path& path, const RunIdentity& identity, const Profile& profile,
+                    const RunView& view, const Checkpoint* checkpoint);
 
 // Cheap to read: what `status` needs.
 struct RunHeader {
@@ -68,6 +69,8 @@ struct RunHeader {
   uint64_t steps = 0;
   std::optional<Figure> latest;
   size_t platforms = 0;
+
+  bool ran_out_of_patience() const { return status == Status::finished && step < steps; }
 };
 
 // A file that is whole, but that this version must neither read nor replace.
@@ -86,9 +89,11 @@ class RunFile {
 
   RunHeader header() const;
   RunIdentity identity() const;
+  Profile profile() const;
   History history() const;
   Results results() const;
   State parameters(Parameters which) const;
+  uint32_t checksum(Parameters which) const;
   Checkpoint checkpoint() const;
 
   // Changes whenever new work is saved, be it only part of an evaluation.
@@ -103,6 +108,9 @@ class RunFile {
   fs::path path_;
   hdf5::Node root_;
 };
+
+// What identifies a set of parameters.
+uint32_t checksum_of(const State& parameters);
 
 // Attributes named by the figures' keys.
 void write_figures(const hdf5::Node& node, const Figures& figures);

@@ -21,6 +21,8 @@ void write_plan(const Node& plan, const Study& study, const Node& variants) {
   plan.add_texts("swept", each(study, [&](auto& v) { return ini(v.swept); }), variants);
   plan.add_texts("settings", each(study, [&](auto& v) { return ini(describe(v.settings)); }),
                  variants);
+  plan.add_texts("resolved", each(study, [&](auto& v) { return ini(describe(v.resolved)); }),
+                 variants);
   plan.add_texts("data_fingerprint", each(study, &StudyVariant::fingerprint), variants);
   plan.add_texts("folder", each(study, &StudyVariant::folder), variants);
   std::vector<uint64_t> steps(study.variants.size());
@@ -40,9 +42,9 @@ void write_results(const Node& root, const std::vector<RunRecord>& runs,
   for (size_t r = 0; r < runs.size(); ++r) {
     cell("finished", "", r) = runs[r].state == RunState::finished ? 1 : 0;
     cell("diverged", "", r) = runs[r].state == RunState::diverged ? 1 : 0;
-    for (const auto& [source, figures] : runs[r].results) {
+    for (const auto& [source, measured] : runs[r].results) {
       const std::string prefix = source == "valid" ? "" : replace_all(source, "-", "_") + "_";
-      for (const Figure& figure : figures)
+      for (const Figure& figure : measured.figures)
         cell(prefix + figure.name, figure.unit, r) = figure.value;
     }
   }
@@ -71,12 +73,15 @@ Study read_study(const fs::path& folder) {
     const auto fingerprints = root["plan/data_fingerprint"].texts();
     const auto folders = root["plan/folder"].texts();
     const auto steps = root["plan/steps"].values<uint64_t>();
+    // Of what was left to the data, format 1 has only the steps.
+    const auto resolved = root["plan"].has("resolved") ? root["plan/resolved"].texts() : settings;
+    const auto parse = [](const std::string& ini) { return parse_ini(ini, "its plan").given; };
     for (size_t v = 0; v < swept.size(); ++v) {
-      study.variants.push_back({{parse_ini(swept[v], "a sweep").given,
-                                 resolve(parse_ini(settings.at(v), "its settings").given).settings},
+      study.variants.push_back({{parse(swept[v]), resolve_stored(parse(settings.at(v)))},
                                 fingerprints.at(v),
-                                steps.at(v),
+                                resolve_stored(parse(resolved.at(v))),
                                 folders.at(v)});
+      study.variants.back().resolved.model.steps = steps.at(v);
     }
     return study;
   });

@@ -14,8 +14,10 @@ inline fs::path study_file_in(const fs::path& folder) { return folder / "study.h
 
 struct StudyVariant : Variant {
   std::string fingerprint;  // of its data
-  uint64_t steps = 0;       // which its settings may leave to the data
+  Settings resolved;        // with what its settings leave to the data filled in
   std::string folder;
+
+  uint64_t steps() const { return resolved.model.steps; }
 };
 
 struct Study {

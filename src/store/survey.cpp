@@ -1,7 +1,10 @@
 #include "store/survey.h"
 
+#include <fmt/ranges.h>
+
 #include <array>
 
+#include "data/data_loader.h"
 #include "store/evaluation_file.h"
 
 namespace helmholtz {
@@ -18,29 +21,47 @@ RunState state_of(const RunHeader& header, uint64_t planned_steps) {
   return complete ? RunState::finished : RunState::stopped;
 }
 
-void read_saved(RunRecord& run, Detail detail) {
+void read_results(const RunFile& file, const RunIdentity& identity, RunRecord& run) {
+  const std::string effort = std::to_string(identity.settings.model.helmholtz.eval_samples);
+  for (const auto& [split, figures] : file.results())
+    run.results[split] = {figures, basis_of_split(identity, role_named(split), effort)};
+  for (const auto& [name, stored] : current_evaluations(folder_of_run(run.file), file, identity))
+    run.results[name] = {stored.figures, stored.basis};
+}
+
+// `variant` is null for a run that is not part of a study.
+void read_saved(RunRecord& run, const StudyVariant* variant, Detail detail) {
   const RunFile file(run.file);
   const RunHeader header = file.header();
   run.state = state_of(header, run.progress.total);
   run.progress = {header.step, std::max(header.steps, run.progress.total), 0, header.latest};
   if (header.platforms > 1) run.remark = "resumed on another processor or build";
-  if (detail >= Detail::history) run.history = file.history();
-  if (detail < Detail::results || run.state != RunState::finished) return;
-  run.results = file.results();
-  for (const fs::path& path : evaluations_in(folder_of_run(run.file))) {
-    const auto stored = read_evaluation(path);
-    const bool of_snapshot = path.stem().string().find("-step-") != std::string::npos;
-    if (stored && !of_snapshot && stored->step == header.step && !stored->figures.empty()) {
-      run.results[path.stem()] = stored->figures;
+  if (detail == Detail::state && !header.ran_out_of_patience()) return;
+  const RunIdentity identity = file.identity();
+  if (variant != nullptr) {
+    if (const auto found = departures(identity, *variant, run.seed); !found.empty()) {
+      run.state = RunState::foreign;
+      run.remark =
+          fmt::format("{} holds other work: {}", run.file.string(), fmt::join(found, "; "));
+      return;
     }
   }
+  if (header.ran_out_of_patience()) {
+    if (variant != nullptr && is_more_patient(identity.settings.loop, variant->settings.loop))
+      run.state = RunState::stopped;
+    run.remark = fmt::format("ended by --patience {}{}{}", identity.settings.loop.patience,
+                             run.remark.empty() ? "" : "; ", run.remark);
+  }
+  if (detail >= Detail::history) run.history = file.history();
+  if (detail >= Detail::results && run.state == RunState::finished)
+    read_results(file, identity, run);
 }
 
-RunRecord survey_run(RunRecord run, Detail detail) {
+RunRecord survey_run(RunRecord run, const StudyVariant* variant, Detail detail) {
   // The lease comes first: a run that ends between the two looks must not seem to have been killed.
   const std::optional<Holder> holder = find_holder(run.file);
   try {
-    if (fs::exists(run.file)) read_saved(run, detail);
+    if (fs::exists(run.file)) read_saved(run, variant, detail);
   } catch (const InputError& error) {
     run.state = RunState::damaged;
     run.remark = error.what();
@@ -64,14 +85,24 @@ RunRecord survey_run(RunRecord run, Detail detail) {
 }  // namespace
 
 std::string_view name_of(RunState state) {
-  constexpr std::array<std::string_view, 7> kNames{"waiting",  "running",  "stopped", "killed",
-                                                   "finished", "diverged", "damaged"};
+  constexpr std::array<std::string_view, 8> kNames{"waiting",  "running",  "stopped", "killed",
+                                                   "finished", "diverged", "damaged", "foreign"};
   return kNames.at(size_t(state));
 }
 
 bool is_study(const fs::path& path) {
   std::error_code ignored;
   return path.filename() == "study.h5" || fs::exists(study_file_in(path), ignored);
+}
+
+std::vector<fs::path> folders_in(const fs::path& folder) {
+  std::vector<fs::path> found;
+  std::error_code ignored;
+  for (const auto& entry : fs::directory_iterator(folder, ignored)) {
+    if (entry.is_directory(ignored)) found.push_back(entry.path());
+  }
+  std::ranges::sort(found);
+  return found;
 }
 
 fs::path find_run_file(const fs::path& run) {
@@ -93,12 +124,25 @@ fs::path folder_of_run(const fs::path& run_file) {
                                                                              : folder;
 }
 
+std::vector<std::string> departures(const RunIdentity& run, const StudyVariant& variant,
+                                    uint64_t seed) {
+  Settings planned = variant.resolved;
+  planned.model.seed = seed;
+  std::vector<std::string> found = differences(run.settings, planned, false);
+  std::ranges::copy(data_differences(run.fingerprint, variant.fingerprint),
+                    std::back_inserter(found));
+  if (run.settings.model.steps > variant.steps())
+    found.push_back(
+        fmt::format("--steps was {} and is now {}", run.settings.model.steps, variant.steps()));
+  return found;
+}
+
 RunRecord survey_planned_run(const fs::path& folder, const StudyVariant& variant, uint64_t seed,
                              Detail detail) {
   return survey_run({.seed = seed,
                      .file = run_file_in(run_folder(folder, variant, seed)),
-                     .progress = {.total = variant.steps}},
-                    detail);
+                     .progress = {.total = variant.steps()}},
+                    &variant, detail);
 }
 
 Survey survey_study(const fs::path& folder, Study study, Detail detail) {
@@ -119,16 +163,19 @@ Survey survey(const fs::path& path, Detail detail) {
   }
   if (!fs::exists(run_file_in(path)) && find_holder(run_file_in(path))) {
     if (detail > Detail::state) refuse("{} has no checkpoint yet", path.string());
-    return {path, false, {{StudyVariant{}}, {}}, {survey_run({.file = run_file_in(path)}, detail)}};
+    return {path,
+            false,
+            {{StudyVariant{}}, {}},
+            {survey_run({.file = run_file_in(path)}, nullptr, detail)}};
   }
   const fs::path file = find_run_file(path);
   const RunIdentity identity = RunFile(file).identity();
   const ModelSettings& model = identity.settings.model;
-  const StudyVariant variant{{{}, identity.settings}, identity.fingerprint, model.steps, ""};
+  const StudyVariant variant{{{}, identity.settings}, identity.fingerprint, identity.settings, ""};
   Survey result{folder_of_run(file),
                 false,
                 {{variant}, {model.seed}},
-                {survey_run({.seed = model.seed, .file = file}, detail)}};
+                {survey_run({.seed = model.seed, .file = file}, nullptr, detail)}};
   if (result.runs[0].state == RunState::damaged) refuse("{}", result.runs[0].remark);
   return result;
 }

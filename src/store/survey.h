@@ -1,17 +1,23 @@
 // How the runs of a study, or one run, stand on disk. Safe to call while they are running.
 #pragma once
 
+#include "store/basis.h"
 #include "store/lease.h"
-#include "store/run_file.h"
 #include "store/study_file.h"
 
 namespace helmholtz {
 
-enum class RunState { waiting, running, stopped, killed, finished, diverged, damaged };
+// A foreign run lies in a variant's folder, but has other settings or data.
+enum class RunState { waiting, running, stopped, killed, finished, diverged, damaged, foreign };
 std::string_view name_of(RunState state);
 inline bool has_ended(RunState state) {
   return state == RunState::finished || state == RunState::diverged;
 }
+
+struct Measured {
+  Figures figures;
+  Basis basis;
+};
 
 struct RunRecord {
   size_t variant = 0;
@@ -20,12 +26,12 @@ struct RunRecord {
   RunState state = RunState::waiting;
   Progress progress;
   std::string remark;
-  Results results;  // of a finished run, with its stored evaluations
+  std::map<std::string, Measured> results;  // of a finished run, by split or stored evaluation
   History history;
 };
 
-// Each includes those before it.
-enum class Detail { state, results, history };
+// Each includes those before it. Only from `identity` on is a foreign run noticed.
+enum class Detail { state, identity, results, history };
 
 // A single run appears as a study of one variant and one seed.
 struct Survey {
@@ -40,10 +46,15 @@ struct Survey {
 };
 
 bool is_study(const fs::path& path);
+std::vector<fs::path> folders_in(const fs::path& folder);  // in the order of their names
 
 // `run` is a run's folder, its run.h5 or a snapshot.
 fs::path find_run_file(const fs::path& run);
 fs::path folder_of_run(const fs::path& run_file);
+
+// How a run differs from the one that its variant plans for the seed. It may still be shorter.
+std::vector<std::string> departures(const RunIdentity& run, const StudyVariant& variant,
+                                    uint64_t seed);
 
 RunRecord survey_planned_run(const fs::path& folder, const StudyVariant& variant, uint64_t seed,
                              Detail detail);

@@ -1,7 +1,6 @@
 #include "store/trained_model.h"
 
 #include "formats/readers.h"
-#include "models/energy/hierarchy.h"
 #include "settings/experiment.h"
 #include "store/survey.h"
 
@@ -10,9 +9,10 @@ namespace helmholtz {
 TrainedModel open_trained(const fs::path& run, Parameters which) {
   const fs::path path = find_run_file(run);
   const RunFile file(path);
-  TrainedModel model{path, file.identity(), file.header(), file.parameters(which)};
+  TrainedModel model{path, file.identity(), file.header(), file.parameters(which), {}};
   if (!model.parameters.finite())
     refuse("{} has diverged: its parameters are not finite", path.string());
+  model.profile = file.profile();
   return model;
 }
 
@@ -24,21 +24,18 @@ std::vector<fs::path> inputs_of(const TrainedModel& model, const fs::path& other
   return files;
 }
 
-Whitening whitening_of(const TrainedModel& model) {
-  return model.is_energy() ? whitening_in(model.parameters, model.settings().data) : Whitening{};
-}
-
-Examples examples_for(const TrainedModel& model, DataLoader& loader, const std::string& source) {
-  Dataset like;
-  like.width = model.identity.width;
-  like.columns = model.identity.columns;
-  like.whitening = whitening_of(model);
-  return loader.examples(model.settings(), like, anchor_source(source, "."));
+LaterData examples_for(const TrainedModel& model, DataLoader& loader, const LaterSource& later,
+                       Draw draw) {
+  Settings settings = model.settings();
+  LayoutSettings& layout = settings.data.layout;
+  layout.header = later.header;
+  if (later.index || layout.index != false) layout.index = later.index;
+  layout.guesses = false;
+  return loader.later_data(settings, model.profile, anchor_source(later.source, "."), draw);
 }
 
 const Dataset& own_dataset(const TrainedModel& model, DataLoader& loader) {
-  const Whitening whitening = whitening_of(model);
-  const Dataset& data = loader.dataset(model.settings(), {.count = 0}, &whitening);
+  const Dataset& data = loader.dataset(model.settings(), {.count = 0}, &model.profile);
   const std::vector<std::string> changes =
       data_differences(model.identity.fingerprint, data.fingerprint);
   if (!changes.empty()) refuse("since {} was trained, {}", model.file.string(), changes[0]);

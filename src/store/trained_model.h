@@ -1,7 +1,6 @@
 #pragma once
 
 #include "data/data_loader.h"
-#include "formats/checksum.h"
 #include "store/run_file.h"
 
 namespace helmholtz {
@@ -12,10 +11,11 @@ struct TrainedModel {
   RunIdentity identity;
   RunHeader header;
   State parameters;
+  Profile profile;
 
   const Settings& settings() const { return identity.settings; }
   bool is_energy() const { return helmholtz::is_energy(settings()); }
-  uint32_t checksum() const { return helmholtz::checksum(bytes_of(parameters.packed())); }
+  uint32_t checksum() const { return checksum_of(parameters); }
 };
 
 // `run` is a run's folder, its run.h5 or a snapshot. Refuses parameters that are not finite.
@@ -24,10 +24,16 @@ TrainedModel open_trained(const fs::path& run, Parameters which);
 // The run's own files and its data, which no output may replace, and `other`.
 std::vector<fs::path> inputs_of(const TrainedModel& model, const fs::path& other = {});
 
-Whitening whitening_of(const TrainedModel& model);  // empty for a Helmholtz machine
+// A source of data for a trained model, with what the user says of its layout.
+struct LaterSource {
+  std::string source;
+  std::optional<bool> header = {};
+  std::optional<bool> index = {};
+};
 
-// As the model takes them: binarized or whitened like its training data.
-Examples examples_for(const TrainedModel& model, DataLoader& loader, const std::string& source);
+// As the model takes them: held to its schema, and binarized or whitened like its training data.
+LaterData examples_for(const TrainedModel& model, DataLoader& loader, const LaterSource& later,
+                       Draw draw = Draw::now);
 
 // The data that the run was validated and tested on, with a sample of its training rows. Refuses if
 // that has changed since.

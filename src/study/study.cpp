@@ -16,6 +16,46 @@ std::unique_ptr<Lease> wait_for_study_file(const fs::path& folder) {
   }
 }
 
+// Runs for which this is equal give the same results: 'auto' may come to a value that is also
+// swept, two files may hold the same rows, and a period or a limit may be too large ever to be
+// reached.
+Assignments effect_of(const RunIdentity& run, const Dataset& data) {
+  Settings settings = run.settings;
+  if (settings.edition == Edition::v0_2)
+    return describe(settings);  // its study may have such twins
+  ModelSettings& model = settings.model;
+  LoopSettings& loop = settings.loop;
+  if (loop.eval_every >= model.steps) loop.eval_every = 0;
+  if (loop.eval_every == 0 || loop.patience >= (model.steps - 1) / loop.eval_every)
+    loop.patience = 0;
+  if (loop.eval_examples >= data.valid.count()) loop.eval_examples = 0;
+  loop.average_every = std::min(loop.average_every, model.steps);
+  if (model.helmholtz.nonnegative_every > model.steps) model.helmholtz.nonnegative_every = 0;
+  for (Schedule* schedule : {&model.optimizer.rate, &model.helmholtz.recognition_rate}) {
+    std::vector<Schedule::Phase>& phases = schedule->phases;
+    while (phases.size() > 1 && phases[phases.size() - 2].until >= model.steps) phases.pop_back();
+  }
+  if (model.helmholtz.recognition_rate.phases.empty() && !is_energy(settings))
+    model.helmholtz.recognition_rate = model.optimizer.rate;
+  Assignments effect = describe(settings);
+  for (const char* name : {"valid", "test", "drop-columns", "holdout"}) effect.erase(name);
+  effect["data"] = fmt::format("{} {}", run.fingerprint, data.profile.training_rows);
+  return effect;
+}
+
+// Refuses a new --snapshot-every for a study that has no step left to take.
+void check_snapshots_can_come(const fs::path& folder, const Study& wanted) {
+  const uint64_t period = wanted.variants[0].settings.loop.snapshot_every;
+  if (period == 0 || read_study(folder).variants[0].settings.loop.snapshot_every == period) return;
+  const std::vector<RunRecord> runs = survey_study(folder, wanted, Detail::state).runs;
+  const auto has_none_to_come = [&](const RunRecord& run) {
+    return has_ended(run.state) &&
+           RunFile(run.file).identity().settings.loop.snapshot_every != period;
+  };
+  if (std::ranges::all_of(runs, has_none_to_come))
+    refuse("--snapshot-every would have no effect: every run in {} has ended", folder.string());
+}
+
 }  // namespace
 
 Study plan_study(const Experiment& experiment, DataLoader& loader, const Team& world) {
@@ -25,20 +65,24 @@ Study plan_study(const Experiment& experiment, DataLoader& loader, const Team& w
   resolve({{"seed", std::to_string(study.seeds.back())}});
   const std::vector<Variant> variants = expand(experiment);
   check_study_size(variants.size(), study.seeds.size());
-  DistinctVariants settled;  // 'auto' may come to a value that is also swept
+  DistinctVariants distinct;
   for (const Variant& variant : variants) {
     const auto plan = [&] {
       const size_t shards = variant.settings.loop.shards;
       const Share share = share_of(shards, world.rank() % shards, std::min(shards, world.size()));
-      return identify(variant.settings,
-                      loader.dataset(variant.settings, {share.first, share.count, shards}));
+      const Dataset& data = loader.dataset(variant.settings, {share.first, share.count, shards});
+      const RunIdentity run = identify(variant.settings, data);
+      return std::pair(run, effect_of(run, data));
     };
-    const RunIdentity run =
+    const auto [run, effect] =
         variants.size() == 1 ? plan() : in_context(label_of(variant.swept), plan);
-    settled.add({variant.swept, run.settings});
-    study.variants.push_back(
-        {variant, run.fingerprint, run.settings.model.steps, folder_name(variant.swept)});
+    distinct.add(variant.swept, effect);
+    study.variants.push_back({variant, run.fingerprint, run.settings, folder_name(variant.swept)});
   }
+  const uint64_t period = study.variants[0].settings.loop.snapshot_every;
+  const uint64_t most_steps = std::ranges::max(study.variants, {}, &StudyVariant::steps).steps();
+  if (period > most_steps && study.variants[0].settings.edition > Edition::v0_2)
+    refuse("--snapshot-every would have no effect: there are only {} steps", most_steps);
   return study;
 }
 
@@ -46,11 +90,14 @@ void register_study(const fs::path& folder, const Experiment& experiment, Study&
   const auto is_recorded = [&](const Study& merged) {
     if (!fs::exists(study_file_in(folder))) return false;
     const Study old = read_study(folder);
+    const auto length = [](const StudyVariant& variant) {
+      return std::pair(variant.steps(), variant.settings.loop.patience);
+    };
     return old.seeds == merged.seeds &&
-           std::ranges::equal(old.variants, merged.variants, {}, &StudyVariant::steps,
-                              &StudyVariant::steps);
+           std::ranges::equal(old.variants, merged.variants, {}, length, length);
   };
-  if (is_recorded(merge_study(folder, experiment, wanted))) return;
+  if (is_recorded(merge_study(folder, experiment, wanted)))
+    return check_snapshots_can_come(folder, wanted);
   make_folder(folder);
   const auto lease = wait_for_study_file(folder);
   const Study merged = merge_study(folder, experiment, wanted);

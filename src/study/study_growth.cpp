@@ -7,6 +7,7 @@
 #include "formats/checksum.h"
 #include "run/run_folder.h"
 #include "settings/options.h"
+#include "store/survey.h"
 
 namespace helmholtz {
 namespace {
@@ -30,7 +31,7 @@ Assignments values_of(const Settings& settings, const Names& names) {
 
 Settings with_steps(const StudyVariant& variant) {
   Settings settings = variant.settings;
-  settings.model.steps = variant.steps;
+  settings.model.steps = variant.steps();
   return settings;
 }
 
@@ -54,6 +55,7 @@ void check_common_settings(const fs::path& folder, const Study& old, const Exper
   for (const StudyVariant& variant : old.variants) {
     Settings expected = settings_with(experiment, values_of(variant.settings, swept));
     expected.model.steps = variant.settings.model.steps;
+    expected.loop.patience = variant.settings.loop.patience;
     const auto now =
         fingerprints.emplace(way_of_reading(variant.settings, swept), variant.fingerprint).first;
     check_continuation(variant.settings, variant.fingerprint, expected, now->second, folder);
@@ -62,9 +64,59 @@ void check_common_settings(const fs::path& folder, const Study& old, const Exper
 
 [[noreturn]] void refuse_uneven_steps(const fs::path& folder) {
   refuse(
-      "{} holds runs of other --steps. To extend a study, name all its seeds and variants; to "
+      "{} holds runs of other --steps or --patience. To extend a study, name all its seeds and "
+      "variants; to "
       "compare lengths, sweep over steps",
       folder.string());
+}
+
+// Nothing if its file cannot be read: `train` will mend it, or say why not.
+std::optional<RunIdentity> identity_in(const fs::path& run) {
+  try {
+    return RunFile(run_file_in(run)).identity();
+  } catch (const InputError&) {
+    return std::nullopt;
+  }
+}
+
+// The folders that hold runs but are in no plan, as all are when study.h5 is lost, with one run
+// each.
+std::map<std::string, RunIdentity> find_orphans(const fs::path& folder, const Names& planned) {
+  std::map<std::string, RunIdentity> orphans;
+  for (const fs::path& variant : folders_in(folder)) {
+    if (planned.contains(variant.filename())) continue;
+    for (const fs::path& run : folders_in(variant)) {
+      if (const auto identity = identity_in(run);
+          identity && orphans.emplace(variant.filename(), *identity).second)
+        break;
+    }
+  }
+  return orphans;
+}
+
+// A variant that is new to the plan adopts the folder that already has its runs, whatever its name.
+// Otherwise it gets one of its own name, and any run in that must be its own.
+void find_folder(const fs::path& folder, StudyVariant& variant,
+                 const std::map<std::string, RunIdentity>& orphans, Names& taken) {
+  variant.folder = folder_name(variant.swept);
+  while (taken.contains(variant.folder)) variant.folder += '+';
+  const bool swept_steps = variant.swept.contains("steps");
+  for (const auto& [name, run] : orphans) {
+    if (orphans.contains(variant.folder)) break;
+    const bool fits = departures(run, variant, run.settings.model.seed).empty() &&
+                      (run.settings.model.steps == variant.steps() ||
+                       (!swept_steps && can_be_extended(run.settings.model))) &&
+                      (run.settings.loop.patience == variant.settings.loop.patience);
+    if (fits && !taken.contains(name)) variant.folder = name;
+  }
+  taken.insert(variant.folder);
+  for (const fs::path& run : folders_in(folder / variant.folder)) {
+    const std::optional<RunIdentity> found = identity_in(run);
+    if (!found) continue;
+    Settings planned = variant.resolved;
+    planned.model.seed = found->settings.model.seed;
+    check_continuation(found->settings, found->fingerprint, planned, variant.fingerprint, run);
+  }
 }
 
 }  // namespace
@@ -90,8 +142,7 @@ void check_study_size(size_t variants, size_t seeds) {
 Study merge_study(const fs::path& folder, const Experiment& experiment, Study& wanted) {
   if (fs::exists(run_file_in(folder)))
     refuse("{} holds a single run: choose another --out", folder.string());
-  if (!fs::exists(study_file_in(folder))) return wanted;
-  Study study = read_study(folder);
+  Study study = fs::exists(study_file_in(folder)) ? read_study(folder) : Study{};
   Names swept;
   for (const Study* part : {&study, &wanted}) {
     for (const StudyVariant& variant : part->variants) {
@@ -106,27 +157,30 @@ Study merge_study(const fs::path& folder, const Experiment& experiment, Study& w
     known[key_of(study.variants[v].settings, swept)] = v;
     folders.insert(study.variants[v].folder);
   }
+  const std::map<std::string, RunIdentity> orphans = find_orphans(folder, folders);
   for (StudyVariant& variant : wanted.variants) {
     const auto found = known.find(key_of(variant.settings, swept));
     if (found == known.end()) {
       variant.swept.merge(values_of(variant.settings, swept));
-      variant.folder = folder_name(variant.swept);
-      while (!folders.insert(variant.folder).second) variant.folder += '+';
+      find_folder(folder, variant, orphans, folders);
       study.variants.push_back(variant);
       continue;
     }
     StudyVariant& old = study.variants[found->second];
     check_continuation(with_steps(old), old.fingerprint, with_steps(variant), variant.fingerprint,
                        folder / old.folder);
-    if (variant.steps != old.steps && !std::ranges::includes(wanted.seeds, study.seeds))
-      refuse_uneven_steps(folder);
+    const bool longer = variant.steps() != old.steps() ||
+                        variant.settings.loop.patience != old.settings.loop.patience;
+    if (longer && !std::ranges::includes(wanted.seeds, study.seeds)) refuse_uneven_steps(folder);
     variant.folder = old.folder;
     old.settings = variant.settings;
-    old.steps = variant.steps;
+    old.resolved = variant.resolved;
   }
   for (StudyVariant& variant : study.variants) {
-    const bool same_steps = variant.settings.model.steps == wanted.variants[0].settings.model.steps;
-    if (!same_steps && !swept.contains("steps")) refuse_uneven_steps(folder);
+    const Settings expected = settings_with(experiment, values_of(variant.settings, swept));
+    if (variant.settings.model.steps != expected.model.steps ||
+        variant.settings.loop.patience != expected.loop.patience)
+      refuse_uneven_steps(folder);
     variant.swept.merge(values_of(variant.settings, swept));
   }
   std::set<uint64_t> seeds(study.seeds.begin(), study.seeds.end());

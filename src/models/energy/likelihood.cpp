@@ -3,6 +3,7 @@
 #include <cmath>
 #include <memory>
 #include <numbers>
+#include <numeric>
 
 #include "math/dense.h"
 #include "math/log_sum.h"
@@ -80,7 +81,8 @@ Evaluation plan_energy_evaluation(const Hierarchy& hierarchy, const Whitening& w
       const std::vector<double> losses = loss->losses(hierarchy, {points});
       const std::vector<double> energies = loss->landscape().energies(hierarchy, points);
       for (size_t r = 0; r < points.rows; ++r)
-        tally.add_example(std::array{losses[r], energies[r]});
+        tally.add_example(
+            std::array{losses[r], energies[r] + examples.cost_offset(block * kBlockRows + r)});
       return tally;
     }
     const size_t b = block - row_blocks;
@@ -119,7 +121,14 @@ Evaluation plan_energy_evaluation(const Hierarchy& hierarchy, const Whitening& w
     figures.push_back({"examples", "", total.count()});
     return figures;
   };
-  return {row_blocks + chain_blocks, quantities, measure, conclude};
+  return {row_blocks + chain_blocks, quantities, request.rows, kBlockRows, measure, conclude};
+}
+
+double gaussian_log_likelihood(ConstView whitened) {
+  std::vector<double> energies(whitened.rows);
+  add_row_products(whitened, whitened, 0.5, energies);
+  return -std::reduce(energies.begin(), energies.end()) / double(whitened.rows) -
+         double(whitened.cols) / 2 * std::log(2 * std::numbers::pi);
 }
 
 std::string likelihood_space(const DataSettings& data) {

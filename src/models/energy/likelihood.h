@@ -19,6 +19,9 @@ Evaluation plan_energy_evaluation(const Hierarchy& hierarchy, const Whitening& w
                                   uint64_t seed, const Examples& examples,
                                   const EvaluationRequest& request);
 
+// The mean under the unit Gaussian, which whitening has fitted to the training rows.
+double gaussian_log_likelihood(ConstView whitened);
+
 // What the log-likelihood is a density over.
 std::string likelihood_space(const DataSettings& data);
 

@@ -56,7 +56,7 @@ class EnergyTrainer final : public Model {
   State initial_state() const override {
     State state(hierarchy_arrays(data_.width, data_.settings.dimensions, settings_.hidden),
                 moments_of(settings_.optimizer.kind));
-    store_whitening(data_.whitening, state);
+    store_whitening(data_.profile.whitening, state);
     *state[kEpsilonArray].data = float(settings_.energy.epsilon);
     start(stages_[0], state);
     return state;

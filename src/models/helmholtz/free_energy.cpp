@@ -127,11 +127,11 @@ class Meter {
   std::vector<LogSum> weights_;
 };
 
-void discount_luck(double luck, std::span<double> values) {
-  values[kFreeEnergy] -= luck;
-  values[kFirstShare] -= luck;
-  values[kLogLikelihood] += luck / kBitsPerNat;
-  values[kExactLogLikelihood] += luck / kBitsPerNat;
+void add_cost(double bits, std::span<double> values) {
+  values[kFreeEnergy] += bits;
+  values[kFirstShare] += bits;
+  values[kLogLikelihood] -= bits / kBitsPerNat;
+  values[kExactLogLikelihood] -= bits / kBitsPerNat;
 }
 
 }  // namespace
@@ -142,7 +142,7 @@ Evaluation plan_machine_evaluation(const Machine& machine, const DataSettings& d
   const auto measure = [meter, &examples](uint64_t block, const StopRequest& stop) {
     Tally tally(meter->quantities());
     meter->measure(block, stop, [&](size_t row, std::span<double> values) {
-      if (!examples.luck.empty()) discount_luck(examples.luck[row], values);
+      add_cost(examples.cost_offset(row), values);
       tally.add_example(values);
     });
     return tally;
@@ -155,7 +155,8 @@ Evaluation plan_machine_evaluation(const Machine& machine, const DataSettings& d
     }
     return figures;
   };
-  return {meter->blocks(), meter->quantities(), measure, conclude};
+  return {meter->blocks(), meter->quantities(), request.rows, meter->block_rows(), measure,
+          conclude};
 }
 
 std::vector<double> example_costs(const Machine& machine, const Examples& examples, size_t samples,

@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "math/random.h"
+#include "models/helmholtz/independent_bits.h"
 #include "models/optimizer.h"
 
 namespace helmholtz {
@@ -69,8 +70,12 @@ State initial_machine(const ModelSettings& settings, const Dataset& data) {
   }
   if (own.data_bias == DataBias::mean) {
     float* bias = net.generative[0][net.width(1)];
+    const PriorRows prior =
+        pooled_prior(data.profile.means, data.profile.training_rows, own.prior_rows);
     for (size_t c = 0; c < data.width; ++c) {
-      const double mean = std::clamp(data.means[c], 1e-3, 1 - 1e-3);
+      const double mean = prior.count > 0
+                              ? prior.smooth(data.profile.means[c], data.profile.training_rows)
+                              : std::clamp(data.profile.means[c], 1e-3, 1 - 1e-3);
       bias[c] = float(std::log(mean / (1 - mean)));
     }
   }

@@ -2,6 +2,7 @@
 
 #include "math/units.h"
 #include "models/helmholtz/estimators.h"
+#include "models/helmholtz/independent_bits.h"
 #include "models/helmholtz/sweep.h"
 #include "models/helmholtz/trainer.h"
 #include "models/optimizer.h"
@@ -45,7 +46,11 @@ void thin_out(std::span<double> weights, double floor, Stream& stream) {
 class MinibatchTrainer final : public MachineTrainer {
  public:
   MinibatchTrainer(const ModelSettings& settings, const Dataset& data)
-      : MachineTrainer(settings, data) {
+      : MachineTrainer(settings, data),
+        prior_(pooled_prior(data.profile.means, data.profile.training_rows,
+                            settings.helmholtz.prior_rows)),
+        zeros_(words_for(std::max(data.width, settings.hidden[0]))),
+        ones_(words_for(data.width), ~Word{0}) {
     size_t below = data.width;
     for (const size_t width : settings.hidden) {
       generative_.emplace_back(width, below);
@@ -62,6 +67,7 @@ class MinibatchTrainer final : public MachineTrainer {
       Stream stream(settings.seed, Purpose::training, uint32_t(shard), step);
       wake(machine, batches_of(shard), step, stream);
       if (sleep_share(settings.helmholtz) > 0) sleep(machine, stream);
+      if (prior_.count > 0) add_prior(machine);
       const Rates rates = rates_at(step);
       // The largest matrices come last, so that the next step finds them in the cache.
       for (size_t l = net.depth() + 1; l-- > 0;) {
@@ -129,6 +135,15 @@ class MinibatchTrainer final : public MachineTrainer {
     }
   }
 
+  // The prior's rows have every hidden unit off, so only the data's biases have to explain them.
+  void add_prior(const Machine& machine) {
+    const std::span<const float> bias(bias_of(machine.generative[0]), data.width);
+    const double weight = prior_.count / double(data.profile.training_rows);
+    float* errors = generative_[0].open({zeros_.data(), words_for(machine.width(1))});
+    add_errors(bias, zeros_.data(), float(weight * (1 - prior_.mean)), errors);
+    add_errors(bias, ones_.data(), float(weight * prior_.mean), errors);
+  }
+
   std::span<const Word> states(size_t layer, size_t row) const {
     return sweep_[layer].states.view().row(row);
   }
@@ -155,6 +170,9 @@ class MinibatchTrainer final : public MachineTrainer {
     lessons.clear();
   }
 
+  PriorRows prior_;
+  std::vector<Word> zeros_;
+  std::vector<Word> ones_;
   std::vector<Lessons> generative_;
   std::vector<Lessons> recognition_;
   BitMatrix examples_;

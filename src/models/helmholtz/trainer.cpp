@@ -26,7 +26,8 @@ std::unique_ptr<Model> make_machine_trainer(const ModelSettings& settings, const
   const OptimizerSettings& optimizer = settings.optimizer;
   const bool online = settings.helmholtz.algorithm == Algorithm::wake_sleep &&
                       settings.batch == 1 && optimizer.kind == Optimizer::sgd &&
-                      optimizer.weight_decay == 0 && optimizer.lasso == 0;
+                      optimizer.weight_decay == 0 && optimizer.lasso == 0 &&
+                      settings.helmholtz.prior_rows == 0;
   return online ? make_online_trainer(settings, data) : make_minibatch_trainer(settings, data);
 }
 

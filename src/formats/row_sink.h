@@ -1,0 +1,54 @@
+// Where the readers of data files hand their rows.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+namespace helmholtz {
+
+// What a file's first row is. A numbered header is 0, 1, 2 or 1, 2, 3, and so names nothing.
+enum class Header { none, numbered, named };
+
+// What a reader knows of a file before its first row of data.
+struct FileHead {
+  std::vector<size_t> shape;  // of one row: its columns, or the axes of an image
+  size_t rows = 0;            // 0 for text, which does not say
+  Header header = Header::none;
+  std::vector<std::string> names;    // one for each column of a named header, and otherwise none
+  bool unnamed_index = false;        // the header leaves the first column blank, as pandas does
+  std::vector<double> first_column;  // in the first rows of a text file; NaN for words
+};
+
+// What settles whether a text file has a header, where its rows alone do not.
+struct HeaderRule {
+  std::optional<bool> given;  // by --header
+  // For a first row such as 1, 2, 3 that is like the rows below it.
+  std::optional<bool> counting_row_is_header;
+  bool odd_row_is_data = false;    // for a first row with numbers that is unlike them
+  std::vector<std::string> names;  // a first row that has only these is a header
+};
+
+// Refuses what it cannot take by throwing InputError.
+class RowSink {
+ public:
+  virtual ~RowSink() = default;
+
+  virtual HeaderRule header_rule() const = 0;
+
+  // Comes first, and says of each column whether its values are wanted.
+  virtual std::vector<bool> begin(const FileHead& head) = 0;
+
+  // These take whole rows, one after another. `place` is "line" or "row", and `number` that of the
+  // first. Columns that are not wanted may hold anything.
+  virtual void add(std::span<const uint8_t> rows, const char* place, size_t number) = 0;
+  virtual void add(std::span<const float> rows, const char* place, size_t number) = 0;
+  virtual void add(std::span<const double> rows, const char* place, size_t number) = 0;
+
+  // Tells of lines that were not data, as in "2 comments".
+  virtual void passed_over(const std::string& what) = 0;
+};
+
+}  // namespace helmholtz

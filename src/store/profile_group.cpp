@@ -1,0 +1,92 @@
+#include "store/profile_group.h"
+
+#include <array>
+
+#include "core/error.h"
+#include "core/text.h"
+#include "data/bars.h"
+
+namespace helmholtz {
+namespace {
+
+constexpr std::array<std::string_view, 3> kHeaderNames{"none", "numbered", "named"};
+constexpr std::array<std::string_view, 3> kUseNames{"kept", "dropped", "index"};
+
+void write_schema(const hdf5::Node& group, const Schema& schema) {
+  group.set("header", kHeaderNames.at(size_t(schema.header)));
+  if (schema.width() == schema.columns.size()) return;
+  std::vector<std::string> names;
+  std::vector<std::string> uses;
+  for (const Schema::Column& column : schema.columns) {
+    names.push_back(column.name);
+    uses.emplace_back(kUseNames.at(size_t(column.use)));
+  }
+  const hdf5::Node scale = group.add_scale("file_column", names.size());
+  group.add_texts("file_column_names", names, scale);
+  group.add_texts("file_column_uses", uses, scale);
+}
+
+Schema read_schema(const hdf5::Node& group, size_t width) {
+  Schema schema = Schema::of_kept(width, group.has("column_names") ? group["column_names"].texts()
+                                                                   : std::vector<std::string>());
+  if (!group.has_attribute("header")) return schema;
+  schema.partial = false;
+  schema.header = enum_named<Header>(kHeaderNames, group.text("header"));
+  if (!group.has("file_column_uses")) return schema;
+  const std::vector<std::string> names = group["file_column_names"].texts();
+  schema.columns.clear();
+  for (const std::string& use : group["file_column_uses"].texts())
+    schema.columns.push_back(
+        {names.at(schema.columns.size()), enum_named<Schema::Use>(kUseNames, use)});
+  return schema;
+}
+
+}  // namespace
+
+void write_profile(const hdf5::Node& root, const Profile& profile) {
+  if (profile.training_rows == 0) return;
+  const hdf5::Node group = root.add_group("data");
+  const hdf5::Node columns = group.add_scale("column", profile.schema.width());
+  group.set_integer("training_rows", profile.training_rows);
+  if (const auto names = profile.schema.kept_names(); !names.empty())
+    group.add_texts("column_names", names, columns);
+  if (!profile.schema.partial) write_schema(group, profile.schema);
+  const auto add = [&](const char* name, const auto& values) {
+    if (!values.empty()) group.add_array(name, values.data(), {&columns});
+  };
+  add("means", profile.means);
+  add("tolerance", profile.tolerance);
+  add("black", profile.grey.black);
+  add("white", profile.grey.white);
+  if (profile.grey.white.empty()) return;
+  group.set_number("least", profile.grey.least);
+  group.set_number("most", profile.grey.most);
+  group.set_number("typical_peak", profile.grey.typical_peak);
+}
+
+Profile read_profile(const hdf5::Node& root, const DataSettings& settings, size_t width) {
+  Profile profile{Schema::of_kept(width)};
+  if (settings.train == kBars) profile.means = BarsGenerator(settings.bars, settings.seed).means();
+  if (settings.binarize != Binarize::none) profile.grey = shared_grey_scale(settings, width);
+  if (!root.has("data")) return profile;
+  const hdf5::Node group = root["data"];
+  profile.schema = read_schema(group, width);
+  if (group.has_attribute("training_rows"))
+    profile.training_rows = size_t(group.integer("training_rows"));
+  const auto read = [&]<class T>(const char* name, std::vector<T>& values) {
+    if (!group.has(name)) return;
+    values = group[name].values<T>();
+    if (values.size() != width) refuse("data/{} has the wrong shape", name);
+  };
+  read("means", profile.means);
+  read("tolerance", profile.tolerance);
+  read("black", profile.grey.black);
+  read("white", profile.grey.white);
+  if (!group.has("white")) return profile;
+  profile.grey.least = float(group.number("least"));
+  profile.grey.most = float(group.number("most"));
+  profile.grey.typical_peak = float(group.number("typical_peak"));
+  return profile;
+}
+
+}  // namespace helmholtz
