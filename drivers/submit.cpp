@@ -134,7 +134,7 @@ std::string script_for(const Command& wrapped, const Arguments& arguments, Submi
 // The file and those of its folders that are not there yet, innermost first.
 std::vector<fs::path> missing_parts_of(fs::path path) {
   std::vector<fs::path> missing;
-  for (; path.has_relative_path() && !status_of(path); path = path.parent_path())
+  for (; path.has_relative_path() && !file_exists(path); path = path.parent_path())
     missing.push_back(path);
   return missing;
 }

@@ -62,6 +62,11 @@ class OpenFile {
 
 std::optional<struct stat> status_of(const fs::path& path);  // nothing if there is no such file
 std::vector<fs::path> entries_of(const fs::path& folder);    // none if there is no such folder
+inline bool file_exists(const fs::path& path) { return status_of(path).has_value(); }
+inline bool is_folder(const fs::path& path) {
+  const auto status = status_of(path);
+  return status && S_ISDIR(status->st_mode);
+}
 
 // Both give the error, or none if the call has worked, whatever it said.
 std::error_code link_file(const fs::path& file, const fs::path& name);

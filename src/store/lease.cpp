@@ -235,6 +235,18 @@ std::unique_ptr<Lease> Lease::wait_for(const fs::path& file, const StopRequest& 
   }
 }
 
+void Lease::hold(const fs::path& file, const StopRequest& stop,
+                 const std::function<void()>& action) {
+  for (;;) {
+    const std::unique_ptr<Lease> lease = wait_for(file, stop);
+    try {
+      return action();
+    } catch (const LeaseLost&) {
+      continue;
+    }
+  }
+}
+
 Lease::Lease(fs::path path, std::string owner, fs::path drafts)
     : path_(std::move(path)),
       owner_(std::move(owner)),

@@ -51,6 +51,10 @@ class Lease {
   // Throws `Stopped` if it is asked to stop while it waits.
   static std::unique_ptr<Lease> wait_for(const fs::path& file, const StopRequest& stop);
 
+  // Waits for the lease and runs `action`, from the start again if the lease is lost meanwhile.
+  static void hold(const fs::path& file, const StopRequest& stop,
+                   const std::function<void()>& action);
+
   Lease(fs::path path, std::string owner, fs::path drafts);
   Lease(const Lease&) = delete;
   Lease& operator=(const Lease&) = delete;

@@ -124,6 +124,10 @@ std::string on_ranks(size_t ranks) {
   return ranks == 1 ? "helmholtz" : fmt::format("mpirun -n {} helmholtz", ranks);
 }
 
+std::string with_faults(const std::string& settings) {
+  return fmt::format("env LD_PRELOAD={} {} helmholtz", INJECTOR, settings);
+}
+
 bool eventually(const std::function<bool()>& condition, double seconds) {
   for (const double end = now() + seconds; now() < end; sleep_for(0.005)) {
     if (condition()) return true;

@@ -49,6 +49,9 @@ void expect_refusal(const std::string& command, const std::string& words);
 // "helmholtz", under mpirun if there are several ranks.
 std::string on_ranks(size_t ranks);
 
+// "helmholtz", with these settings of tests/faults/injector.cpp.
+std::string with_faults(const std::string& settings);
+
 bool eventually(const std::function<bool()>& condition, double seconds = 60);
 bool has_reached(const fs::path& run, uint64_t step);
 RunHeader header_of(const fs::path& run);
