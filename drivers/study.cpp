@@ -23,7 +23,7 @@ void drop_ended(std::vector<PlannedRun>& runs, const WorkList& list, const Team&
 }
 
 void print_results(const fs::path& folder) {
-  const Survey found = collect_study(folder);
+  const Survey found = collect_study(folder, was_signalled);
   print(fmt::format(
       "{}\n{}: {}\n",
       format_summary(summarise(found, choose_metric(found, ""), std::nullopt), Format::table),
@@ -38,11 +38,11 @@ int run_study(const Arguments& arguments, const Team& world) {
   size_t jobs = 1;
   world.together([&] {
     experiment = study_in(arguments);
-    jobs = jobs_in(arguments, world);
     study = plan_study(experiment, loader, world);
+    jobs = jobs_in(arguments, world);
   });
   const std::vector<std::string> folders = world.from_leader([&] {
-    register_study(folder, experiment, study);
+    register_study(folder, experiment, study, was_signalled);
     std::ranges::for_each(loader.take_accounts(), note);
     std::vector<std::string> names;
     for (const StudyVariant& variant : study.variants) names.push_back(variant.folder);
@@ -58,9 +58,12 @@ int run_study(const Arguments& arguments, const Team& world) {
   for (bool first = true; !runs.empty(); first = false) {
     const WorkList list = study_work(folder, study, runs, loader);
     outcome = share_out(list, world, jobs, host);
-    if (outcome != Outcome::done || in_job_array()) break;
+    if (outcome != Outcome::done) break;
     drop_ended(runs, list, world);
-    if (runs.empty()) break;
+    std::vector<fs::path> files;
+    for (const PlannedRun& run : runs)
+      files.push_back(run_file_in(run_folder(folder, study.variants[run.variant], run.seed)));
+    if (runs.empty() || may_give_way(files, world, host)) break;
     if (first && world.leads())
       note(fmt::format("Waiting for {} that another job holds", counted(runs.size(), "run")));
     sleep_for(0.5);

@@ -63,7 +63,7 @@ Submission plan_study(const Arguments& arguments) {
   submission.runs = study.variants.size() * study.seeds.size();
   submission.tasks = study.variants[runs_of(study).back().variant].settings.loop.shards;
   submission.record = [=, folder = submission.folder]() mutable {
-    register_study(folder, experiment, study);
+    register_study(folder, experiment, study, never_stop);
   };
   return submission;
 }

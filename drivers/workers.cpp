@@ -47,6 +47,10 @@ size_t jobs_in(const Arguments& arguments, const Team& world) {
 
 bool in_job_array() { return array_task().count > 1; }
 
+bool may_give_way(const std::vector<fs::path>& files, const Team& world, const Host& host) {
+  return in_job_array() && world.from_leader([&] { return are_being_worked_on(files, host.stop); });
+}
+
 Outcome share_out(const WorkList& list, const Team& world, size_t cores, const Host& host) {
   const size_t jobs = std::min(cores, list.ranks.size());
   if (jobs <= 1)

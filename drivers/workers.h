@@ -14,6 +14,9 @@ size_t jobs_in(const Arguments& arguments, const Team& world);
 
 bool in_job_array();
 
+// Whether this is a task of an array, and others are at work on all the `files` that are left.
+bool may_give_way(const std::vector<fs::path>& files, const Team& world, const Host& host);
+
 // Has the ranks of `world` work through the list or, if there is only one, copies of this process
 // on so many `cores`. The copies share what it has loaded, and end with it.
 Outcome share_out(const WorkList& list, const Team& world, size_t cores, const Host& host);

@@ -120,7 +120,9 @@ std::vector<fs::path> files_in(const fs::path& folder, std::string_view extensio
 void make_folder(const fs::path& folder) {
   try {
     with_retries([&] {
-      fs::create_directories(folder);
+      std::error_code error;
+      fs::create_directories(folder, error);  // which hides an error in looking at what exists
+      if (!is_folder(folder)) throw_if(error);
       if (access(folder.c_str(), W_OK) != 0) throw_if({errno, std::generic_category()});
     });
   } catch (const std::system_error& error) {

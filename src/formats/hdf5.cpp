@@ -46,7 +46,9 @@ Status read_ok(Status status) {
 }
 
 void write_ok(int64_t status) {
-  if (status < 0) fail("{}", cause());
+  if (status >= 0) return;
+  throw_if_transient(std::strerror(errno), "an HDF5 file");  // not every message quotes the system
+  fail("{}", cause());
 }
 
 // A Node closes any kind of identifier, so it also serves for types, spaces and property lists.
@@ -168,6 +170,11 @@ Node::~Node() {
 
 Node Node::open(const fs::path& path) {
   return reading(H5Fopen(path.c_str(), H5F_ACC_RDONLY, file_access().id()));
+}
+
+void Node::reopen(const fs::path& path) {
+  if (id_ >= 0) H5Idec_ref(release());
+  id_ = open(path).release();
 }
 
 Node Node::open_image(std::string_view bytes) {

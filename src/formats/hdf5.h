@@ -20,6 +20,8 @@ class Node {
   static Node open(const fs::path& path);
   static Node open_image(std::string_view bytes);
 
+  void reopen(const fs::path& path);  // a file, forgetting what was read of it
+
   Node(int64_t id, bool writing);
   Node(Node&& other) noexcept;
   Node& operator=(Node&&) = delete;

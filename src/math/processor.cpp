@@ -54,7 +54,7 @@ void use_instruction_set(std::string_view name) {
 std::string blas_kernel() { return openblas_get_corename(); }
 
 void prepare_processor() {
-  openblas_set_num_threads(1);
+  if (openblas_get_num_threads() > 1) openblas_set_num_threads(1);  // which may start its threads
 #if HWY_ARCH_X86
   _MM_SET_FLUSH_ZERO_MODE(_MM_FLUSH_ZERO_ON);
   _MM_SET_DENORMALS_ZERO_MODE(_MM_DENORMALS_ZERO_ON);

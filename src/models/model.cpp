@@ -29,12 +29,12 @@ void check_model(const ModelSettings& settings, const Dataset& data) {
   // Beside its shards a rank holds the last average, the best parameters and a file being written.
   const double state = State::bytes_needed(model_arrays(settings, data.settings, data.width),
                                            moments_of(settings.optimizer.kind));
-  require_memory(state * double(data.range.count + 4),
-                 "a model of these --hidden widths and --shards");
+  require_working_memory(state * double(data.range.count + 4),
+                         "a model of these --hidden widths and --shards");
   const double units =
       std::reduce(settings.hidden.begin(), settings.hidden.end(), double(data.width));
-  require_memory(16 * units * double(settings.batch) * double(settings.helmholtz.samples),
-                 "a step of this --batch and --samples");
+  require_working_memory(16 * units * double(settings.batch) * double(settings.helmholtz.samples),
+                         "a step of this --batch and --samples");
 }
 
 std::unique_ptr<Model> make_model(const ModelSettings& settings, const Dataset& data) {

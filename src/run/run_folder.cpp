@@ -28,7 +28,7 @@ std::string damage_found_by(const std::function<void()>& reading) {
 }
 
 Inspection inspect(const fs::path& path) {
-  if (!fs::exists(path)) return {"", path.string() + " is missing"};
+  if (!file_exists(path)) return {"", path.string() + " is missing"};
   Inspection result{read_file(path), ""};
   result.damage = damage_found_by([&] { RunFile(path, result.bytes).verify(); });
   return result;
@@ -88,7 +88,7 @@ void check_snapshots_can_come(const fs::path& folder, const RunIdentity& wanted)
   const bool ended = already_ended(folder, wanted).has_value();
   if (ended && RunFile(run_file_in(folder)).identity().settings.loop.snapshot_every != period)
     refuse("--snapshot-every would have no effect: {} has ended", folder.string());
-  if (!fs::exists(run_file_in(folder)) && period > wanted.settings.model.steps)
+  if (!file_exists(run_file_in(folder)) && period > wanted.settings.model.steps)
     refuse("--snapshot-every would have no effect: there are only {} steps",
            wanted.settings.model.steps);
 }
@@ -96,10 +96,10 @@ void check_snapshots_can_come(const fs::path& folder, const RunIdentity& wanted)
 std::optional<Edition> edition_in(const fs::path& folder) {
   std::optional<Edition> found;
   const auto look = [&](const fs::path& file) {
-    if (!found && fs::exists(file))
+    if (!found && file_exists(file))
       damage_found_by([&] { found = RunFile(file).identity().settings.edition; });
   };
-  if (fs::exists(study_file_in(folder))) return read_study(folder).variants[0].settings.edition;
+  if (file_exists(study_file_in(folder))) return read_study(folder).variants[0].settings.edition;
   look(run_file_in(folder));
   look(previous_file_in(folder));
   for (const fs::path& variant : folders_in(folder)) {
@@ -111,7 +111,7 @@ std::optional<Edition> edition_in(const fs::path& folder) {
 
 std::optional<Status> already_ended(const fs::path& folder, const RunIdentity& wanted) {
   const fs::path path = run_file_in(folder);
-  if (!fs::exists(path)) return std::nullopt;
+  if (!file_exists(path)) return std::nullopt;
   std::optional<RunFile> file;
   const std::string damage = damage_found_by([&] {
     if (has_ended(file.emplace(path).header().status)) file->verify();
@@ -123,7 +123,7 @@ std::optional<Status> already_ended(const fs::path& folder, const RunIdentity& w
 std::string recover_checkpoint(const fs::path& folder, const Host& host) {
   const fs::path newest_path = run_file_in(folder);
   const fs::path previous_path = previous_file_in(folder);
-  if (!fs::exists(newest_path) && !fs::exists(previous_path)) return "";
+  if (!file_exists(newest_path) && !file_exists(previous_path)) return "";
   Inspection newest = inspect(newest_path);
   if (newest.damage.empty()) return std::move(newest.bytes);
   Inspection previous = inspect(previous_path);

@@ -50,14 +50,16 @@ void write_evaluation(const fs::path& path, const StoredEvaluation& evaluation) 
 
 std::optional<StoredEvaluation> read_evaluation(const fs::path& path) {
   try {
-    const auto root = hdf5::Node::open(path);
-    check_format(root, path);
-    const Basis basis = root.has_attribute("role")
-                            ? Basis{role_named(root.text("role")), root.text("data"),
-                                    root.text("space"), root.text("request")}
-                            : Basis{};
-    return StoredEvaluation{root.text("subject"), uint64_t(root.integer("step")), basis,
-                            read_tally(root["progress"]), read_figures(root["results"])};
+    return with_retries([&] {
+      const auto root = hdf5::Node::open(path);
+      check_format(root, path);
+      const Basis basis = root.has_attribute("role")
+                              ? Basis{role_named(root.text("role")), root.text("data"),
+                                      root.text("space"), root.text("request")}
+                              : Basis{};
+      return StoredEvaluation{root.text("subject"), uint64_t(root.integer("step")), basis,
+                              read_tally(root["progress"]), read_figures(root["results"])};
+    });
   } catch (const NewerFormat&) {
     throw;
   } catch (const InputError&) {

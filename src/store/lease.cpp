@@ -18,7 +18,6 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr auto kHeartbeat = 2s;
-constexpr double kOverdueSeconds = 7;
 constexpr double kLapseSeconds = 90;
 
 // Process numbers mean the same to all who share this.
@@ -111,7 +110,7 @@ std::optional<Holder> read_holder(const fs::path& path) {
     const std::optional<double> silence = seconds_since_heartbeat(path);
     if (!silence) return std::nullopt;
     holder.alive = *silence < kLapseSeconds;
-    holder.overdue = *silence > kOverdueSeconds;
+    holder.silence = std::max(*silence, 1e-3);
   }
   holder.who = name_of_process(fields["pid"], fields["host"], fields["job"]);
   holder.progress = {uint64_t(number(fields["done"])), uint64_t(number(fields["total"])),
@@ -210,6 +209,23 @@ std::optional<Holder> find_holder(const fs::path& file) {
     if (!found || !found->alive) found = read_holder(path);
   }
   return found;
+}
+
+bool are_being_worked_on(const std::vector<fs::path>& files, const StopRequest& stop) {
+  std::vector<fs::path> in_doubt;
+  for (const fs::path& file : files) {
+    const Holder holder = find_holder(file).value_or(Holder{});
+    if (!holder.alive) return false;
+    if (holder.silence > 0) in_doubt.push_back(file);
+  }
+  const double wait = 1.5 * std::chrono::duration<double>(kHeartbeat).count();
+  for (const double start = now(); !in_doubt.empty() && now() - start < wait; sleep_for(0.1)) {
+    if (stop()) return false;
+  }
+  return std::ranges::all_of(in_doubt, [&](const fs::path& file) {
+    const Holder holder = find_holder(file).value_or(Holder{});
+    return holder.alive && holder.silence < wait;
+  });
 }
 
 std::unique_ptr<Lease> Lease::claim(const fs::path& file) {

@@ -35,13 +35,17 @@ struct Progress {
 
 struct Holder {
   bool alive = false;
-  bool overdue = false;  // it has missed heartbeats, so its lease may be about to lapse
-  std::string who;       // for messages
+  double silence = 0;  // seconds since it was last known to be alive
+  std::string who;     // for messages
   Progress progress;
 };
 
 // Of the lease on `file`, preferring one that is alive.
 std::optional<Holder> find_holder(const fs::path& file);
+
+// Whether each file has a holder that shows a sign of life from now on. For one on another host
+// this takes a heartbeat.
+bool are_being_worked_on(const std::vector<fs::path>& files, const StopRequest& stop);
 
 class Lease {
  public:

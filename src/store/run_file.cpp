@@ -177,14 +177,20 @@ void check_format(const Node& root, const fs::path& path) {
 }
 
 RunFile::RunFile(const fs::path& path)
-    : path_(path), root_(open_run(path, [&] { return Node::open(path); })) {}
+    : path_(path),
+      root_(with_retries([&] { return open_run(path, [&] { return Node::open(path); }); })) {}
 
 RunFile::RunFile(const fs::path& path, std::string_view bytes)
     : path_(path), root_(open_run(path, [&] { return Node::open_image(bytes); })) {}
 
+// On NFS a file can no longer be read once another host has replaced it, and is then opened anew.
 template <class Read>
 auto RunFile::guarded(const Read& read) const {
-  return in_context(path_.string() + " is damaged, or not a run file", read);
+  bool failed = false;
+  return with_retries([&] {
+    if (std::exchange(failed, true)) root_.reopen(path_);
+    return in_context(path_.string() + " is damaged, or not a run file", read);
+  });
 }
 
 RunHeader RunFile::header() const {

@@ -106,7 +106,7 @@ class RunFile {
   auto guarded(const Read& read) const;
 
   fs::path path_;
-  hdf5::Node root_;
+  mutable hdf5::Node root_;
 };
 
 // What identifies a set of parameters.

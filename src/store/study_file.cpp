@@ -54,13 +54,7 @@ void write_results(const Node& root, const std::vector<RunRecord>& runs,
   }
 }
 
-}  // namespace
-
-fs::path run_folder(const fs::path& study_folder, const StudyVariant& variant, uint64_t seed) {
-  return study_folder / variant.folder / fmt::format("seed-{}", seed);
-}
-
-Study read_study(const fs::path& folder) {
+Study read_study_once(const fs::path& folder) {
   const fs::path path = study_file_in(folder);
   const std::string damaged =
       path.string() + " is damaged (delete it, and repeat the study's command to rebuild it)";
@@ -85,6 +79,16 @@ Study read_study(const fs::path& folder) {
     }
     return study;
   });
+}
+
+}  // namespace
+
+fs::path run_folder(const fs::path& study_folder, const StudyVariant& variant, uint64_t seed) {
+  return study_folder / variant.folder / fmt::format("seed-{}", seed);
+}
+
+Study read_study(const fs::path& folder) {
+  return with_retries([&] { return read_study_once(folder); });
 }
 
 void write_study(const fs::path& folder, const Study& study, const std::vector<RunRecord>& runs) {

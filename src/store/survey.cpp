@@ -11,7 +11,7 @@ namespace helmholtz {
 namespace {
 
 fs::path folder_of_study(const fs::path& path) {
-  return fs::is_directory(path) ? path : fs::absolute(path).parent_path();
+  return is_folder(path) ? path : fs::absolute(path).parent_path();
 }
 
 RunState state_of(const RunHeader& header, uint64_t planned_steps) {
@@ -61,7 +61,7 @@ RunRecord survey_run(RunRecord run, const StudyVariant* variant, Detail detail) 
   // The lease comes first: a run that ends between the two looks must not seem to have been killed.
   const std::optional<Holder> holder = find_holder(run.file);
   try {
-    if (fs::exists(run.file)) read_saved(run, variant, detail);
+    if (file_exists(run.file)) read_saved(run, variant, detail);
   } catch (const InputError& error) {
     run.state = RunState::damaged;
     run.remark = error.what();
@@ -91,30 +91,25 @@ std::string_view name_of(RunState state) {
 }
 
 bool is_study(const fs::path& path) {
-  std::error_code ignored;
-  return path.filename() == "study.h5" || fs::exists(study_file_in(path), ignored);
+  return path.filename() == "study.h5" || file_exists(study_file_in(path));
 }
 
 std::vector<fs::path> folders_in(const fs::path& folder) {
-  std::vector<fs::path> found;
-  std::error_code ignored;
-  for (const auto& entry : fs::directory_iterator(folder, ignored)) {
-    if (entry.is_directory(ignored)) found.push_back(entry.path());
-  }
-  std::ranges::sort(found);
+  std::vector<fs::path> found = entries_of(folder);
+  std::erase_if(found, std::not_fn(is_folder));
   return found;
 }
 
 fs::path find_run_file(const fs::path& run) {
-  if (!fs::exists(run)) refuse("{} does not exist", run.string());
+  if (!file_exists(run)) refuse("{} does not exist", run.string());
   if (is_study(run)) {
     const fs::path folder = folder_of_study(run);
     const Study study = read_study(folder);
     refuse("{} is a study: name one of its runs, such as {}", run.string(),
            run_folder(folder, study.variants[0], study.seeds[0]).string());
   }
-  if (!fs::is_directory(run)) return run;
-  if (!fs::exists(run_file_in(run))) refuse("{} holds no run.h5 or study.h5", run.string());
+  if (!is_folder(run)) return run;
+  if (!file_exists(run_file_in(run))) refuse("{} holds no run.h5 or study.h5", run.string());
   return run_file_in(run);
 }
 
@@ -161,7 +156,7 @@ Survey survey(const fs::path& path, Detail detail) {
     const fs::path folder = folder_of_study(path);
     return survey_study(folder, read_study(folder), detail);
   }
-  if (!fs::exists(run_file_in(path)) && find_holder(run_file_in(path))) {
+  if (!file_exists(run_file_in(path)) && find_holder(run_file_in(path))) {
     if (detail > Detail::state) refuse("{} has no checkpoint yet", path.string());
     return {path,
             false,

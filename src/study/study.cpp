@@ -9,13 +9,6 @@
 namespace helmholtz {
 namespace {
 
-std::unique_ptr<Lease> wait_for_study_file(const fs::path& folder) {
-  for (;;) {
-    if (auto lease = Lease::claim(study_file_in(folder))) return lease;
-    sleep_for(0.02 + 0.05 * std::fmod(now() * 1e6, 1));  // so that two who collided part ways
-  }
-}
-
 // Runs for which this is equal give the same results: 'auto' may come to a value that is also
 // swept, two files may hold the same rows, and a period or a limit may be too large ever to be
 // reached.
@@ -86,9 +79,10 @@ Study plan_study(const Experiment& experiment, DataLoader& loader, const Team& w
   return study;
 }
 
-void register_study(const fs::path& folder, const Experiment& experiment, Study& wanted) {
+void register_study(const fs::path& folder, const Experiment& experiment, Study& wanted,
+                    const StopRequest& stop) {
   const auto is_recorded = [&](const Study& merged) {
-    if (!fs::exists(study_file_in(folder))) return false;
+    if (!file_exists(study_file_in(folder))) return false;
     const Study old = read_study(folder);
     const auto length = [](const StudyVariant& variant) {
       return std::pair(variant.steps(), variant.settings.loop.patience);
@@ -99,17 +93,20 @@ void register_study(const fs::path& folder, const Experiment& experiment, Study&
   if (is_recorded(merge_study(folder, experiment, wanted)))
     return check_snapshots_can_come(folder, wanted);
   make_folder(folder);
-  const auto lease = wait_for_study_file(folder);
-  const Study merged = merge_study(folder, experiment, wanted);
-  if (!is_recorded(merged))
-    write_study(folder, merged, survey_study(folder, merged, Detail::results).runs);
+  Lease::hold(study_file_in(folder), stop, [&] {
+    const Study merged = merge_study(folder, experiment, wanted);
+    if (!is_recorded(merged))
+      write_study(folder, merged, survey_study(folder, merged, Detail::results).runs);
+  });
 }
 
 // Under the lease, so that a task that looked earlier cannot write later.
-Survey collect_study(const fs::path& folder) {
-  const auto lease = wait_for_study_file(folder);
-  Survey found = survey_study(folder, read_study(folder), Detail::results);
-  write_study(folder, found.study, found.runs);
+Survey collect_study(const fs::path& folder, const StopRequest& stop) {
+  Survey found;
+  Lease::hold(study_file_in(folder), stop, [&] {
+    found = survey_study(folder, read_study(folder), Detail::results);
+    write_study(folder, found.study, found.runs);
+  });
   return found;
 }
 

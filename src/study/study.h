@@ -13,10 +13,11 @@ namespace helmholtz {
 Study plan_study(const Experiment& experiment, DataLoader& loader, const Team& world);
 
 // Records what `merge_study` gives in study.h5.
-void register_study(const fs::path& folder, const Experiment& experiment, Study& wanted);
+void register_study(const fs::path& folder, const Experiment& experiment, Study& wanted,
+                    const StopRequest& stop);
 
 // Brings study.h5 up to date with the runs, and returns what it found.
-Survey collect_study(const fs::path& folder);
+Survey collect_study(const fs::path& folder, const StopRequest& stop);
 
 struct PlannedRun {
   size_t variant;

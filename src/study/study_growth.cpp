@@ -140,9 +140,9 @@ void check_study_size(size_t variants, size_t seeds) {
 }
 
 Study merge_study(const fs::path& folder, const Experiment& experiment, Study& wanted) {
-  if (fs::exists(run_file_in(folder)))
+  if (file_exists(run_file_in(folder)))
     refuse("{} holds a single run: choose another --out", folder.string());
-  Study study = fs::exists(study_file_in(folder)) ? read_study(folder) : Study{};
+  Study study = file_exists(study_file_in(folder)) ? read_study(folder) : Study{};
   Names swept;
   for (const Study* part : {&study, &wanted}) {
     for (const StudyVariant& variant : part->variants) {

@@ -293,7 +293,7 @@ TEST_F(Submit, HonoursOrRefusesTheFlagsThatItPassesOn) {
            {"-- -t 5:00", {"--time=5", "--signal=B:USR1@30"}},
            {"--time 1h -- --time=60", {"--time=60"}},
            {"-- --ntasks 3", {"--ntasks=3"}},
-           {"-- -Hn3 --array=2-8:2%2", {"-H", "--ntasks=3", "--array=2-8:2%2"}},
+           {"-- -Hn3 --array=2-8:2", {"-H", "--ntasks=3", "--array=2-8:2"}},
            {"-- -N 2 --ntasks-per-node=4", {"--ntasks=8", "-N2", "--ntasks-per-node=4"}}}) {
     const std::string script = succeed(study + flags);
     for (const std::string& line : lines) {

@@ -18,6 +18,7 @@
 #include "core/text.h"
 #include "drivers/command_line.h"
 #include "formats/hdf5.h"
+#include "math/processor.h"
 #include "run/run_folder.h"
 #include "tests/faults/world.h"
 
@@ -165,6 +166,7 @@ int main(int argc, char** argv) {
     if (argc != 3) fail("usage: simulation FIRST LAST");
     if (mkdtemp(folder.data()) == nullptr) fail("cannot make a folder in /dev/shm");
     fs::current_path(folder);
+    prepare_processor();
     this_platform();  // once, and not in every worker
     status = simulation::simulate(parse_count(argv[1]), parse_count(argv[2]));
   } catch (const std::exception& error) {
