@@ -55,10 +55,11 @@ int run_compress(const Arguments& arguments, const Team& /*world*/) {
     };
     // Nothing is binarized or dropped, since that could not be undone.
     const Schema schema = Schema::of_kept(coder.width());
-    ReadOptions options{.schema = &schema,
-                        .binary = true,
-                        .take_block = take,
-                        .block_rows = block_rows_for(coder.width())};
+    ReadOptions options;
+    options.schema = &schema;
+    options.binary = true;
+    options.take_block = take;
+    options.block_rows = block_rows_for(coder.width());
     options.layout.header = later.header;
     options.layout.index = later.index;
     const DataFile last = in_context("compress takes exactly the model's columns, of 0 and 1",

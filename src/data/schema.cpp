@@ -129,6 +129,8 @@ ColumnPlaces places_by_position(const Schema& schema, const FileHead& head,
   const bool had_index = schema.columns[0].use == Use::index;
   const bool counts =
       settings.guesses ? shows_index(head) : head.unnamed_index || counts_rows(head);
+  const bool may_count = counts || (!settings.guesses && is_consecutive(head.first_column) &&
+                                    head.first_column.back() > 1);
   std::set<ColumnPlaces> fits;
   bool fits_but_for_index = false;
   for (const bool index : {false, true}) {
@@ -141,7 +143,7 @@ ColumnPlaces places_by_position(const Schema& schema, const FileHead& head,
       }
       if (columns != count_columns(head)) continue;
       const bool plausible =
-          index ? !cannot_have_index(head) && (had_index || counts) : !counts || places[0] > 0;
+          index ? !cannot_have_index(head) && (had_index || may_count) : !counts || places[0] > 0;
       if (settings.index ? *settings.index == index : plausible) {
         fits.insert(places);
       } else {
@@ -149,6 +151,10 @@ ColumnPlaces places_by_position(const Schema& schema, const FileHead& head,
       }
     }
   }
+  const bool only_by_short_count = !settings.index && !had_index && !counts && fits.size() == 1 &&
+                                   count_columns(head) != schema.width() &&
+                                   count_columns(head) != schema.columns.size();
+  if (only_by_short_count) refuse_first_column("it has one column more than the training data");
   if (fits.size() == 1) return *fits.begin();
   if (fits.size() > 1) refuse_first_column("it fits the training data's columns in two ways");
   const std::string cause = fmt::format("its rows have {}, and the model's data has {}",

@@ -66,9 +66,11 @@ void choose_from_data(ModelSettings& settings, Edition edition, const Dataset& d
   if (settings.steps == 0) {
     const size_t hundred_epochs = 100 * rows / (settings.batch * data.range.total);
     settings.steps = rows == 0 ? 20'000 : std::clamp<size_t>(hundred_epochs / 1000, 10, 50) * 1000;
-    if (minds_few_rows)
-      settings.steps =
-          std::min(settings.steps, std::max<size_t>(5, divide_up(hundred_epochs, 10)) * 100);
+    // Without a validation split to pick the best step, the last one has to be good.
+    const size_t hundreds = has_validation(data.settings)
+                                ? std::max<size_t>(5, divide_up(hundred_epochs, 10))
+                                : std::max<size_t>(3, divide_up(hundred_epochs, 100));
+    if (minds_few_rows) settings.steps = std::min(settings.steps, 100 * hundreds);
   }
 }
 

@@ -1,5 +1,6 @@
 #include "analysis/statistics.h"
 
+#include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
 #include <cmath>
@@ -16,8 +17,8 @@ void expect_interval(const Estimate& found, double low, double high, double tole
   EXPECT_NEAR(found.high, high, tolerance);
 }
 
-// The expected values are SciPy's: trim_mean(x, 0.25), binomtest's Wilson interval, and bootstrap's
-// percentiles at the expanded level from 200,000 resamples.
+// The expected values are SciPy's: trim_mean(x, 0.25), t.interval, quantile_test's interval and
+// binomtest's exact one.
 TEST(Statistics, AgreeWithSciPy) {
   const Description found = describe_sample(
       {171.2, 170.9, 171.6, 173.8, 171.1, 170.7, 171.4, 172.3, 171.0, 171.5, 190.2});
@@ -25,41 +26,50 @@ TEST(Statistics, AgreeWithSciPy) {
   EXPECT_NEAR(found.median.value, 171.4, 1e-10);
   EXPECT_NEAR(found.interquartile_mean.value, 171.44285714285712, 1e-10);
   EXPECT_NEAR(found.deviation, 5.688824770787657, 1e-10);
-  expect_interval(proportion(7, 10), 0.39677814746114526, 0.892208732593699, 1e-12);
-  expect_interval(proportion(100, 100), 0.9630065017930143, 1, 1e-12);
-  expect_interval(proportion(0, 5), 0, 0.43448246478317476, 1e-12);
-
-  std::vector<double> skewed(40);
-  for (size_t i = 0; i < skewed.size(); ++i) skewed[i] = std::pow(i + 1, 1.5);
-  const Description resampled = describe_sample(skewed);
-  expect_interval(resampled.mean, 79.991, 129.684, 2);
-  expect_interval(resampled.median, 55.239, 136.581, 4);
-  expect_interval(resampled.interquartile_mean, 63.088, 132.624, 3);
+  expect_interval(found.median, 170.9, 173.8, 1e-10);
+  expect_interval(describe_sample({1, 2, 3}).mean, -0.48413771171954556, 4.484137711719546, 1e-9);
+  expect_interval(proportion(7, 10), 0.3475471499399921, 0.9332604888222655, 1e-9);
+  expect_interval(proportion(100, 100), 0.9637833073548235, 1, 1e-9);
+  expect_interval(proportion(0, 5), 0, 0.5218237501049814, 1e-9);
 }
 
-TEST(Statistics, GiveOneSeedNoInterval) {
+TEST(Statistics, LeaveOutIntervalsThatTooFewSeedsCannotGive) {
   EXPECT_EQ(describe_sample({3}).median.value, 3);
   EXPECT_TRUE(std::isnan(describe_sample({3}).mean.low));
+  EXPECT_TRUE(std::isnan(describe_sample({1, 2, 3, 4, 5}).median.low));
   EXPECT_TRUE(std::isnan(proportion(1, 1).low));
 }
 
-TEST(Statistics, IntervalsCoverAboutNinetyFivePercent) {
-  constexpr size_t kTrials = 1000;
-  for (const size_t seeds : {10, 100}) {
-    Matrix draws(kTrials, seeds);
-    Stream(1, Purpose::test_data, 0, seeds).fill_normal(draws);
-    std::array<double, 4> covered{};
-    for (size_t trial = 0; trial < kTrials; ++trial) {
-      const std::vector<double> values(draws[trial], draws[trial] + seeds);
-      const Description found = describe_sample(values);
-      const Estimate share = proportion(
-          double(std::ranges::count_if(values, [](double v) { return v < 0.5244; })), seeds);
-      const std::array estimates{found.mean, found.median, found.interquartile_mean,
-                                 Estimate{0, share.low - 0.7, share.high - 0.7}};
-      for (size_t k = 0; k < 4; ++k)
-        covered[k] += estimates[k].low <= 0 && 0 <= estimates[k].high ? 1.0 / kTrials : 0;
+// Seeds are drawn from a normal distribution, and from a skewed one like the costs of runs of which
+// a few go badly: the sum of four exponentials.
+TEST(Statistics, IntervalsCoverNinetyFivePercentAtAnyNumberOfSeeds) {
+  constexpr size_t kTrials = 4000;
+  for (const bool skewed : {false, true}) {
+    const std::array<double, 4> truth =
+        skewed ? std::array{4.0, 3.672061, 3.719221, 0.5} : std::array{0.0, 0.0, 0.0, 0.5};
+    for (const size_t seeds : {2, 3, 4, 5, 6, 7, 10, 11, 13, 20, 100}) {
+      Stream stream(1, Purpose::test_data, 0, seeds);
+      Matrix normals(kTrials, seeds);
+      stream.fill_normal(normals);
+      std::array<double, 4> missed{};
+      for (size_t trial = 0; trial < kTrials; ++trial) {
+        std::vector<double> values(normals[trial], normals[trial] + seeds);
+        for (size_t s = 0; s < seeds && skewed; ++s) {
+          values[s] = 0;
+          for (int term = 0; term < 4; ++term) values[s] -= std::log(stream.uniform());
+        }
+        const Description found = describe_sample(values);
+        const auto below = std::ranges::count_if(values, [&](double v) { return v < truth[1]; });
+        const std::array estimates{found.mean, found.median, found.interquartile_mean,
+                                   proportion(double(below), seeds)};
+        for (size_t k = 0; k < truth.size(); ++k)
+          missed[k] +=
+              estimates[k].low > truth[k] || estimates[k].high < truth[k] ? 1.0 / kTrials : 0;
+      }
+      EXPECT_THAT(missed, testing::Each(testing::Lt(0.068)))
+          << seeds << " seeds, skewed " << skewed;
+      EXPECT_GT(missed[0], 0.02) << seeds << " seeds: the mean's interval is needlessly wide";
     }
-    for (const double coverage : covered) EXPECT_NEAR(coverage, 0.95, 0.035) << seeds << " seeds";
   }
 }
 

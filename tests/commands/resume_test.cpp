@@ -79,8 +79,9 @@ TEST_F(Resume, TheEnergyModelAcrossAChangeOfStage) {
 
 TEST_F(Resume, AfterManyTimeOutsEvenWithinEvaluations) {
   write_binary_table("table.csv", 900);
+  write_binary_table("test.csv", 901);
   const std::string train =
-      "helmholtz train --data table.csv --test table.csv --algorithm vimco --batch 25 --steps "
+      "helmholtz train --data table.csv --test test.csv --algorithm vimco --batch 25 --steps "
       "15000 "
       "--eval-every 5000 --eval-samples 2000 --out ";
   EXPECT_GT(finish_in_pieces(train + "run", 150), 3);
@@ -204,7 +205,7 @@ TEST_F(Resume, KeepsTheWhiteningThatTheRunWasSavedWith) {
   for (size_t c = 0; c < matrix.cols; ++c) {
     for (const size_t place : {c, c + saved.state.moment_distance()}) weights[place] *= -1;
   }
-  write_run_file("turned/run.h5", file.identity(),
+  write_run_file("turned/run.h5", file.identity(), file.profile(),
                  {Status::stopped, saved.step, saved.state, std::nullopt, saved.history}, &saved);
   const auto loss = [](const std::string& run) {
     return json_of("helmholtz evaluate --samples 1 " + run)["score_matching_loss"].get<double>();

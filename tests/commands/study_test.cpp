@@ -84,11 +84,11 @@ TEST_F(Studies, RefuseChangedDataUnderASweepOfItsPreparation) {
       "helmholtz study --data table.csv --binarize threshold --steps 5 --seeds 1 --out study "
       "--sweep threshold=";
   write_real_table("table.csv", 50);
-  succeed(study + "0,1 && helmholtz evaluate study --data table.csv --samples 5");
+  succeed(study + "0,0.5 && helmholtz evaluate study --data table.csv --samples 5");
   for (const auto& variant : nlohmann::json(json_of("helmholtz summary study")["variants"]))
     EXPECT_EQ(variant["measured"], 1);
   write_real_table("table.csv", 51);
-  expect_refusal(study + "2", "--data holds other data");
+  expect_refusal(study + "1", "--data holds other data");
 }
 
 TEST_F(Studies, CheckEveryVariantBeforeAnyRunStarts) {

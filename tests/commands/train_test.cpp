@@ -24,7 +24,7 @@ TEST_F(Train, ThePapersRecipeFindsTheBarsAndCleansTheImages) {
 
   BitMatrix noiseless;
   const Examples images = BarsGenerator({}, 9).examples(2000, Purpose::test_data, &noiseless);
-  const BitMatrix cleaned = clean(open_trained("run", Parameters::best), images.bits);
+  const BitMatrix cleaned = clean(open_trained("run", Parameters::best), images, 1);
   double wrong = 0;
   for (size_t word = 0; word < size_t{2000} * 4; ++word)
     wrong += std::popcount(cleaned[0][word] ^ noiseless[0][word]);
@@ -87,12 +87,13 @@ TEST_F(Train, KeepsTheBestBesideTheLastAndIsNeverSteeredByTheTestSplit) {
 TEST_F(Train, MatchesTheColumnsOfLaterFilesByName) {
   write_binary_table("rows.csv", 300, 3);
   succeed(R"(echo a,b,c | cat - rows.csv | sed 's/,1$/,0/' >table.csv
-             awk -F, '{ print $3 "," $1 "," $2 }' table.csv >turned.csv)");
+             head -n 200 table.csv >test.csv
+             awk -F, '{ print $3 "," $1 "," $2 }' test.csv >turned.csv)");
   const std::string train = "helmholtz train --data table.csv --steps 100 ";
-  succeed(train + "--test table.csv --out run && " + train + "--test turned.csv --out turned");
+  succeed(train + "--test test.csv --out run && " + train + "--test turned.csv --out turned");
   expect_same_runs("run", "turned");
   EXPECT_EQ(json_of("helmholtz evaluate run --data turned.csv")["free_energy_bits"],
-            json_of("helmholtz evaluate run --data table.csv")["free_energy_bits"]);
+            json_of("helmholtz evaluate run --data test.csv")["free_energy_bits"]);
 }
 
 // The moments of a weight whose unit is seldom on decay for thousands of steps at a time.

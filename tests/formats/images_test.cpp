@@ -8,10 +8,11 @@ namespace {
 
 using Images = InScratch;
 
-// Other programs wrote the fixtures: each shows 16 x 8 pixels whose level is 8 x + 16 y.
+// Other programs wrote the fixtures: each shows 16 x 8 pixels whose level is 8 x + 16 y, once it is
+// turned as its EXIF data says.
 TEST_F(Images, OfAnyKindGiveTheSameGreyLevels) {
-  const std::vector<fs::path> files = photographs_in(source_file("tests/fixtures"));
-  EXPECT_EQ(files.size(), 7);
+  const std::vector<fs::path> files = photographs_in(source_file("tests/fixtures/photographs"));
+  EXPECT_EQ(files.size(), 17);
   for (const fs::path& file : files) {
     const Matrix image = read_photograph(file);
     ASSERT_EQ(std::pair(image.rows(), image.cols()), std::pair(size_t{8}, size_t{16})) << file;
@@ -27,7 +28,8 @@ TEST_F(Images, OfAnyKindGiveTheSameGreyLevels) {
 }
 
 TEST_F(Images, AreScaledDownByAveraging) {
-  const Matrix small = scale_down(read_photograph(source_file("tests/fixtures/grey16.png")), 8);
+  const Matrix small =
+      scale_down(read_photograph(source_file("tests/fixtures/photographs/grey16.png")), 8);
   EXPECT_EQ(small.rows(), 4);
   EXPECT_NEAR(small[1][3], 8 * 6.5 + 16 * 2.5, 0.01);
 }

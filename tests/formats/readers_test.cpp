@@ -2,6 +2,7 @@
 
 #include "core/text.h"
 #include "data/data_loader.h"
+#include "formats/checksum.h"
 #include "formats/hdf5.h"
 #include "formats/readers.h"
 #include "math/random.h"
@@ -9,22 +10,6 @@
 
 namespace helmholtz {
 namespace {
-
-using Rows = std::vector<std::vector<float>>;
-
-Rows rows_in(const std::string& source, const ReadOptions& options = {}) {
-  const Examples examples = read_examples(source, options);
-  const Matrix values = examples.binary() ? to_floats(examples.bits) : examples.values;
-  Rows rows;
-  for (size_t r = 0; r < values.rows(); ++r)
-    rows.emplace_back(values[r], values[r] + values.cols());
-  return rows;
-}
-
-Rows rows_of(const std::string& bytes, const ReadOptions& options = {}) {
-  write_file("data", bytes);
-  return rows_in("data", options);
-}
 
 std::string npy(const std::string& type, bool fortran, const std::string& shape,
                 const std::string& data) {
@@ -148,14 +133,14 @@ TEST_F(Readers, FindArraysInsideArchivesGzippedOrNot) {
 
 TEST_F(Readers, DropColumnsByNameNumberOrPlace) {
   for (const char* columns : {"Label/id", "1/last", "1/4-4"}) {
-    EXPECT_EQ(rows_of("id,a,b,label\n5,0,1,cat\n9,1,1,\"dog, big\"\n", {columns, true}),
+    EXPECT_EQ(rows_of("id,a,b,label\n5,0,1,cat\n9,1,1,\"dog, big\"\n", dropping(columns, true)),
               (Rows{{0, 1}, {1, 1}}));
   }
-  EXPECT_EQ(rows_of("place,2019,2020\n#1,0,1\n# a note\nx,1,1\n", {"1"}), (Rows{{0, 1}, {1, 1}}));
-  EXPECT_EQ(rows_of("a,b\n0,1\n", {.drop_columns = "label", .width = 2}), (Rows{{0, 1}}));
+  EXPECT_EQ(rows_of("place,2019,2020\n#1,0,1\n# a note\nx,1,1\n", dropping("1")),
+            (Rows{{0, 1}, {1, 1}}));
   write_file("data", "a,label\n0,1\n");
-  EXPECT_THAT([] { rows_in("data", {"lable"}); }, refuses("did you mean label?"));
-  EXPECT_THAT([] { rows_in("data", {"a,label"}); }, refuses("as in a/label"));
+  EXPECT_THAT([] { rows_in("data", dropping("lable")); }, refuses("did you mean label?"));
+  EXPECT_THAT([] { rows_in("data", dropping("a,label")); }, refuses("as in a/label"));
 }
 
 TEST_F(Readers, ReadLongArraysOfAnyWidthAndNameTheRowThatIsWrong) {
@@ -176,18 +161,15 @@ TEST_F(Readers, ReadLongArraysOfAnyWidthAndNameTheRowThatIsWrong) {
   }
 }
 
-TEST_F(Readers, FollowTheTrainingDatasColumnNames) {
-  const ReadOptions like{.drop_columns = "id", .width = 3, .columns = {"a", "b", "c"}};
-  for (const char* text : {"a,b,c\n1,2,3\n", "C,a,b\n3,1,2\n", "b,id,a,c\n2,9,1,3\n",
-                           "x,y,z\n1,2,3\n", "a,y,c\n1,2,3\n", "1.0,2,3\n"}) {
-    EXPECT_EQ(rows_of(text, like), (Rows{{1, 2, 3}})) << text;
-  }
-  EXPECT_THAT([&] { rows_of("b,c,d\n2,3,4\n", like); }, refuses("'a' cannot be placed"));
-  EXPECT_THAT([&] { rows_of("b,a,a\n2,3,4\n", like); }, refuses("another order"));
-  EXPECT_EQ(
-      rows_of("d,b,c,a\nx,2,3,1\n", {.drop_columns = "last", .width = 3, .columns = like.columns}),
-      (Rows{{1, 2, 3}}));
-  EXPECT_EQ(rows_of("T,t\n2,1\n", {.width = 2, .columns = {"t", "T"}}), (Rows{{1, 2}}));
+TEST_F(Readers, FindArraysPastUserBlocksAndLinksAndNameAMissingFilter) {
+  for (const char* file : {"matlab.mat", "links.h5", "lzf.h5"})
+    fs::copy(source_file("tests/fixtures") / file, file);
+  succeed("gzip -k matlab.mat");
+  for (const char* source : {"matlab.mat", "matlab.mat:X", "matlab.mat.gz", "links.h5",
+                             "links.h5:alias", "links.h5:group/rows"})
+    EXPECT_EQ(rows_in(source), (Rows{{0, 1, 1}, {1, 0, 0}})) << source;
+  EXPECT_THAT([] { rows_in("links.h5:dangling"); }, refuses("no array 'dangling'"));
+  EXPECT_THAT([] { rows_in("lzf.h5"); }, refuses("the filter 'lzf'"));
 }
 
 TEST_F(Readers, RefuseAColumnThatSinglePrecisionWouldFlatten) {
@@ -224,7 +206,6 @@ TEST_F(Readers, RefuseWithFileLineAndCause) {
   for (const auto& refused : cases) {
     EXPECT_THAT([&] { rows_of(refused.first, {.binary = true}); }, refuses(refused.second));
   }
-  EXPECT_THAT([] { rows_of("0,1\n1,0\n", {.width = 3}); }, refuses("the model's data has 3"));
 }
 
 TEST_F(Readers, ReadOrRefuseAnyDamagedFile) {
@@ -258,7 +239,7 @@ TEST_F(Readers, BinarizeGreyDataAsStated) {
                                                   {"afresh", {0, 0.25, 0.5625, 1}}}) {
     const Dataset& data =
         loader.dataset(resolve({{"data", "grey.csv"}, {"binarize", how}}).settings, {});
-    EXPECT_THAT(data.means, testing::Pointwise(testing::DoubleNear(0.025), means));
+    EXPECT_THAT(data.profile.means, testing::Pointwise(testing::DoubleNear(0.025), means));
     EXPECT_EQ(data.shards[0].binary(), how != "afresh");
     EXPECT_EQ(data.valid.bits.rows(), 400);
     fs::remove("grey.csv");  // it is read only once
@@ -270,8 +251,9 @@ TEST_F(Readers, ReadThePublicSetsAlikeInEachFormat) {
     GTEST_SKIP() << "the public data is not here; see docs/architecture.md";
   EXPECT_EQ(rows_in(public_data() / "dna/dna.npz:train_data"),
             rows_in(public_data() / "dna/dna_train.amat.gz"));
-  EXPECT_EQ(read_examples(public_data() / "optdigits/optdigits.tes.gz", {"last"}).values.cols(),
-            64);
+  EXPECT_EQ(
+      read_examples(public_data() / "optdigits/optdigits.tes.gz", dropping("last")).values.cols(),
+      64);
   EXPECT_EQ(read_examples(public_data() / "mnist_t10k/t10k-images-idx3-ubyte.gz", {}).count(),
             10'000);
 }

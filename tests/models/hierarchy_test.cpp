@@ -182,7 +182,10 @@ TEST_F(Energy, RefusesGreedyTrainingWhereItDoesNotApply) {
   expect_refusal(train + "--hidden 8-6", "square");
   expect_refusal(train + "--nonlinearity student-t", "monotone");
   EXPECT_FALSE(fs::exists("run"));
-  expect_refusal(train + "--constraint norm:2 --lasso 30 --steps 500", "ill conditioned");
+  const Ended midway = shell(train + "--constraint norm:2 --lasso 30 --steps 500");
+  EXPECT_EQ(midway.status, 2);
+  EXPECT_THAT(midway.err,
+              testing::MatchesRegex("Read [^\n]*\nhelmholtz: [^\n]*ill conditioned[^\n]*\n"));
 }
 
 double mean_over_pairs(const std::vector<double>& angles) {

@@ -64,6 +64,45 @@ double minus_free_energy(const Machine& moved, const Machine& /*fixed*/) {
   return -free_energy(moved, kData);
 }
 
+TEST(WeightDecay, ShrinksTheWeightsOfEitherModelAndLeavesTheBiases) {
+  for (const std::string family : {"helmholtz", "energy"}) {
+    const auto after_steps = [&](uint64_t steps, const char* decay) {
+      Settings settings = resolve({{"model", family},
+                                   {"data", "table"},
+                                   {"hidden", "3"},
+                                   {"optimizer", "sgd"},
+                                   {"rate", "0.01"},
+                                   {"decay", "none"},
+                                   {"steps", "1"},
+                                   {"batch", "1"},
+                                   {"constraint", "none"},
+                                   {"weight-decay", decay}})
+                              .settings;
+      settings.data.dimensions = 3;
+      Dataset data{.settings = settings.data, .width = 3, .shards = {copies_of(kData, 3, 4)}};
+      data.profile.means.assign(3, 0.3);
+      if (family == "energy")
+        data.shards = {data.sample = {.values = to_floats(data.shards[0].bits)}};
+      const auto model = make_model(settings.model, data);
+      State state = model->initial_state();
+      model->advance(state, 0, 0, steps);
+      return state;
+    };
+    const State start = after_steps(0, "0");
+    const State plain = after_steps(1, "0");
+    const State decayed = after_steps(1, "20");
+    for (const Array& array : plain.arrays()) {
+      std::vector<float> expected = without_padding(plain[array.name]);
+      const std::vector<float> before = without_padding(start[array.name]);
+      for (size_t i = 0; i < expected.size() && array.name.ends_with("weights"); ++i)
+        expected[i] -= 0.01F * 20 * before[i];
+      EXPECT_THAT(without_padding(decayed[array.name]),
+                  testing::Pointwise(testing::FloatNear(1e-6F), expected))
+          << array.name;
+    }
+  }
+}
+
 double sleep_objective(const Machine& moved, const Machine& fixed) {
   return over_fantasies(fixed, [&](const Pattern& h) { return log_q(moved, h); });
 }
@@ -182,10 +221,35 @@ TEST(Likelihood, ConvergesToTheExactValue) {
 
 TEST(Bars, HaveThePapersOptimumAndDensity) {
   BarsGenerator generator({}, 0);
-  EXPECT_NEAR(generator.optimum(), 169.746, 1e-3);
+  EXPECT_NEAR(generator.optimum(), 169.746 - std::pow(0.75, 16), 1e-3)
+      << "an image without bars does not show its orientation";
   const Examples examples = generator.examples(50'000, Purpose::test_data);
   for (const double mean : column_means(examples)) ASSERT_NEAR(mean, 1 - 0.75 * 0.75, 0.01);
-  EXPECT_NEAR(std::accumulate(examples.luck.begin(), examples.luck.end(), 0.0) / 50'000, 0, 0.3);
+  EXPECT_NEAR(
+      std::accumulate(examples.cost_offsets.begin(), examples.cost_offsets.end(), 0.0) / 50'000, 0,
+      0.3);
+}
+
+TEST(Bars, HaveTheEntropyThatEnumeratingTheImagesGives) {
+  for (const auto& [p, q] :
+       {std::pair(0.25, 0.25), {0.6, 0.0}, {0.0, 0.3}, {1.0, 0.5}, {0.1, 1.0}, {0.0, 0.0}}) {
+    double entropy = 0;
+    for (Word image = 0; image < 1U << 16U; ++image) {
+      double probability = 0;
+      for (const auto& [line, step] : {std::pair(0x000FU, 4), {0x1111U, 1}}) {
+        double given_orientation = 1;
+        for (int bar = 0; bar < 4; ++bar) {
+          const int on = std::popcount(image >> (bar * step) & line);
+          given_orientation *=
+              (on == 4 ? p : 0) + (1 - p) * std::pow(q, on) * std::pow(1 - q, 4 - on);
+        }
+        probability += given_orientation / 2;
+      }
+      entropy -= probability > 0 ? probability * std::log2(probability) : 0;
+    }
+    EXPECT_NEAR(BarsGenerator({4, p, q}, 0).optimum(), entropy, 1e-9) << p << ' ' << q;
+  }
+  EXPECT_NEAR(BarsGenerator({.size = 4}, 0).optimum(), 13.505, 1e-3);
 }
 
 TEST(Bars, ShuffledPixelsStillCrossOncePerPair) {

@@ -180,7 +180,7 @@ Matrix matrix_of(const Json& rows) {
   return matrix;
 }
 
-Json json_of(ConstView matrix, double factor = 1) {
+Json matrix_as_json(ConstView matrix, double factor = 1) {
   Json rows;
   for (size_t r = 0; r < matrix.rows; ++r) {
     for (size_t c = 0; c < matrix.cols; ++c) rows[r][c] = factor * matrix[r][c];
@@ -204,8 +204,8 @@ struct FastCase {
 
   // The product's alpha is a logarithm, so its entries carry `power` factors of alpha.
   Json layer_json(const ScoreMatching::Slopes& values, size_t layer, double sign, int power) const {
-    Json out{{"W", json_of(transpose(values.weights), sign)},
-             {"beta", json_of(values.beta, sign)[0]}};
+    Json out{{"W", matrix_as_json(transpose(values.weights), sign)},
+             {"beta", matrix_as_json(values.beta, sign)[0]}};
     for (size_t c = 0; c < values.alpha.cols(); ++c)
       out["alpha"][c] =
           sign * values.alpha[0][c] / std::pow(hierarchy.layers[layer].alpha[c], power);
@@ -238,7 +238,7 @@ TEST_P(FastPath, MatchesTheOracleJointlyAndSliced) {
     Json found = fast.loss_and_slopes({fast.points});
     const Landscape& landscape = fast.loss.landscape();
     found["energy"] = landscape.energies(fast.hierarchy, fast.points);
-    found["grad_energy"] = json_of(landscape.gradient());
+    found["grad_energy"] = matrix_as_json(landscape.gradient());
     for (size_t l = 0; l < fast.hierarchy.layers.size(); ++l) {
       found["fisher_diag"][l] = fast.layer_json(
           fast.loss.fisher_diagonal(fast.hierarchy, l, l == 0 ? fast.points : landscape[l - 1].x),
@@ -265,10 +265,11 @@ TEST_P(FastPath, MatchesTheOracleInGreedyTraining) {
       {{fast.hierarchy.layers[0], fast.hierarchy.layers[1]}, fast.hierarchy.epsilon});
   propagation.carry(fast.points);
   fast.hierarchy.layers = {fast.hierarchy.layers[2]};
-  expect_close({{"x", json_of(propagation.points())}, {"h", json_of(propagation.gradient())}},
-               given["propagated"][1], 1e-4);
+  expect_close(
+      {{"x", matrix_as_json(propagation.points())}, {"h", matrix_as_json(propagation.gradient())}},
+      given["propagated"][1], 1e-4);
   Json found = fast.loss_and_slopes({propagation.points(), {}, propagation.gradient()});
-  found["grad_energy"] = json_of(fast.loss.landscape().gradient());
+  found["grad_energy"] = matrix_as_json(fast.loss.landscape().gradient());
   expect_close(found, given, 1e-4);
 }
 

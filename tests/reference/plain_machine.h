@@ -70,6 +70,14 @@ inline double log_likelihood(const Machine& machine, Word data) {
   return std::log(sum);
 }
 
+// The probability that recognition turns on one unit of a hidden layer.
+inline double activity(const Machine& machine, Word data, size_t layer, size_t unit) {
+  double sum = 0;
+  for (const Pattern& h : explanations(machine, data))
+    sum += get_bit(&h[layer], unit) ? std::exp(log_q(machine, h)) : 0;
+  return sum;
+}
+
 // The mean of `value` over all fantasies.
 inline double over_fantasies(const Machine& machine,
                              const std::function<double(const Pattern&)>& value) {

@@ -21,6 +21,7 @@ std::string everything_in(const RunFile& file) {
       fmt::format("{} {} {} {} {}{}", name_of(header.status), header.step, checkpoint.step,
                   identity.fingerprint, identity.platforms[0], bytes_of(checkpoint.state.packed()));
   for (const auto& [name, value] : describe(identity.settings)) all += value;
+  all += bytes_of(file.profile().means);
   for (const Parameters which : {Parameters::best, Parameters::last})
     all += bytes_of(file.parameters(which).packed());
   for (const History::Column& column : file.history().columns)
@@ -70,12 +71,12 @@ TEST_F(RunFiles, OfFormatOneStillKnowTheirData) {
 TEST_F(RunFiles, ThatAreNewerOrNoRunAreRefusedAndLeftAlone) {
   fs::create_directory("newer");
   hdf5::write("newer/run.h5",
-              [](const hdf5::Node& root) { root.set_integer("format_version", 2); });
+              [](const hdf5::Node& root) { root.set_integer("format_version", 99); });
   hdf5::write("other.h5", [](const hdf5::Node& /*root*/) {});
   write_file("text.h5", "words");
-  expect_refusal("helmholtz report newer", "has format 2");
-  expect_refusal("helmholtz train bars --out newer", "has format 2");
-  EXPECT_EQ(hdf5::Node::open("newer/run.h5").integer("format_version"), 2);
+  expect_refusal("helmholtz report newer", "has format 99");
+  expect_refusal("helmholtz train bars --out newer", "has format 99");
+  EXPECT_EQ(hdf5::Node::open("newer/run.h5").integer("format_version"), 99);
   expect_refusal("helmholtz evaluate other.h5", "not written by helmholtz");
   expect_refusal("helmholtz summary text.h5", "not a run file");
 }
