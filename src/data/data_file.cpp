@@ -18,6 +18,25 @@ void check_row_count(size_t rows) {
   if (rows > kMaxRows) refuse("its {} rows are over the limit of {}", rows, kMaxRows);
 }
 
+// As spreadsheets have under a table. In few rows of small counts it could be chance, unless it
+// goes past them.
+bool ends_in_totals(ConstView values) {
+  if (values.rows < 4) return false;
+  bool stands_out = false;
+  for (size_t c = 0; c < values.cols; ++c) {
+    const double last = values[values.rows - 1][c];
+    double sum = 0;
+    double largest = 0;
+    for (size_t r = 0; r + 1 < values.rows; ++r) {
+      sum += values[r][c];
+      largest = std::max<double>(largest, std::abs(values[r][c]));
+    }
+    if (std::abs(sum - last) > 1e-3 * std::max(largest, std::abs(last))) return false;
+    stands_out = stands_out || std::abs(last) > largest;
+  }
+  return stands_out && (values.cols > 2 || values.rows > 10);
+}
+
 class Collector final : public RowSink {
  public:
   explicit Collector(const ReadOptions& options) : options_(options) {}
@@ -52,6 +71,7 @@ class Collector final : public RowSink {
   Schema schema_;
   size_t columns_ = 0;  // in the file
   ColumnPlaces places_;
+  bool is_text_ = false;
   bool as_they_come_ = true;
   std::vector<Extent> extents_;  // for each of the places
   std::vector<float> rounded_;
@@ -65,6 +85,7 @@ class Collector final : public RowSink {
 std::vector<bool> Collector::begin(const FileHead& head) {
   check_row_count(head.rows);
   columns_ = count_columns(head);
+  is_text_ = !head.first_column.empty();
   if (options_.schema == nullptr) schema_ = decide_schema(head, options_.layout);
   places_ = options_.schema == nullptr ? kept_places(schema_)
                                        : fit_to_schema(*options_.schema, head, options_.layout);
@@ -196,6 +217,8 @@ void Collector::refuse_value(std::span<const float> rows, const char* place, siz
 
 DataFile Collector::finish(const std::string& source) {
   if (examples_.count() == 0) refuse("it has no rows of data");
+  if (is_text_ && !options_.layout.guesses && ends_in_totals(examples_.values))
+    refuse("its last row is the sum of those above, and so no example: delete it");
   for (size_t c = 0; c < extents_.size(); ++c) {
     // Differences in the last digits of a double are rounding themselves.
     const auto [least, most, rounding] = extents_[c];

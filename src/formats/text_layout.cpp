@@ -1,6 +1,7 @@
 #include "formats/text_layout.h"
 
 #include <algorithm>
+#include <set>
 #include <span>
 
 #include "core/error.h"
@@ -148,6 +149,24 @@ size_t find_first_row(const Sample& sample, size_t width, HeaderRule rule) {
   return heads ? first + 1 : first;
 }
 
+// Of the rows that head the data, such as one of names and one of units, that with the most names.
+TextRow find_names(const Sample& sample, size_t first_row, size_t width) {
+  const auto count_names = [](const TextRow& row) {
+    std::set<std::string_view> names(row.begin(), row.end());
+    std::erase_if(names,
+                  [](auto name) { return name.empty() || name[0] == '(' || name[0] == '['; });
+    return names.size();
+  };
+  TextRow best;
+  for (size_t row = first_row; row-- > 0;) {
+    const TextRow names = names_in(sample, row, width);
+    if (names.empty()) break;
+    if (count_names(names) >= count_names(best)) best = names;
+    if (sample.delimiters.separator == ' ') break;  // a title may have as many words
+  }
+  return best;
+}
+
 std::vector<std::string_view> column_of(std::span<const TextRow> rows, size_t column) {
   std::vector<std::string_view> cells;
   for (const TextRow& row : rows) cells.push_back(column < row.size() ? row[column] : "");
@@ -198,7 +217,7 @@ std::optional<TextLayout> infer_layout(std::string_view text, bool complete,
   if (sample.rows.empty()) return std::nullopt;
   const size_t first = find_first_row(sample, width, rule);
   const std::span<const TextRow> data = std::span(sample.rows).subspan(first);
-  const TextRow names = first > 0 ? names_in(sample, first - 1, width) : TextRow();
+  const TextRow names = find_names(sample, first, width);
 
   TextLayout layout{.delimiters = sample.delimiters,
                     .decimal_comma = has_decimal_commas(data),

@@ -94,6 +94,14 @@ TEST_F(Schemas, ReadAFirstRowThatCanBeOnlyOne) {
       << "the training file had no header";
 }
 
+TEST_F(Schemas, TakeNeitherUnitsForNamesNorTotalsForAnExample) {
+  EXPECT_EQ(rows_of("name,x,y\n,m,kg\nann,1,5\nbob,2,3\n", dropping("name")),
+            (Rows{{1, 5}, {2, 3}}));
+  EXPECT_EQ(rows_of("x,y\n,kg\n1,5\n2,3\n"), (Rows{{1, 5}, {2, 3}}));
+  EXPECT_THAT([] { rows_of("a,1,5,0.5\nb,2,3,1\nc,4,1,2\nTotal,7,9,3.5\n", dropping("1")); },
+              refuses("the sum of those above"));
+}
+
 TEST_F(Schemas, NeverTakeIdsForAMeasurement) {
   EXPECT_EQ(rows_of(numbered(1, "0.5,2"))[0], (std::vector<float>{0.5, 2}));
   EXPECT_EQ(rows_of("id,x,y\n" + numbered(1, "0.5,2"), dropping("id/y"))[0],
