@@ -14,6 +14,9 @@ set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+# The folders also go into the shared library, which shows only what its header declares.
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
 # Compiling a folder as one file reads the libraries' headers once, which makes the build and
 # clang-tidy several times as quick. So names must differ even between its files' unnamed namespaces.
 option(CMAKE_UNITY_BUILD "Compile each folder as one file" ON)
@@ -55,6 +58,9 @@ add_compile_options(-Wall -Wextra -Wpedantic -Wshadow=local -Wno-missing-field-i
 if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
   add_compile_options(-Wno-restrict)
 endif()
+if(HELMHOLTZ_TESTS)
+  add_compile_definitions(HELMHOLTZ_CHECKS)  # see src/core/assert.h
+endif()
 if(HELMHOLTZ_SANITIZE)
   add_compile_options(-O1 -fsanitize=address,undefined -fno-sanitize-recover=all)
   add_link_options(-fsanitize=address,undefined)
@@ -63,9 +69,10 @@ endif()
 # One library a folder. Each may include only the folders that it links.
 function(add_folder name folder)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cpp)
+  list(FILTER sources EXCLUDE REGEX "/analysis/library/")
   add_library(${name} STATIC ${sources})
   target_link_libraries(${name} ${ARGN})
-  set_target_properties(${name} PROPERTIES ${unity_line})
+  set_target_properties(${name} PROPERTIES CXX_VISIBILITY_PRESET hidden ${unity_line})
 endfunction()
 
 add_folder(core src/core PUBLIC fmt::fmt)
@@ -82,9 +89,10 @@ endif()
 add_folder(formats src/formats PUBLIC core PRIVATE hdf5::hdf5_hl hdf5::hdf5 ZLIB::ZLIB PNG::PNG
   JPEG::JPEG PkgConfig::Exif PkgConfig::Zip nlohmann_json::nlohmann_json)
 add_folder(data src/data PUBLIC formats math)
-add_folder(models src/models PUBLIC data)
-add_folder(settings src/settings PUBLIC models)
-add_folder(store src/store PUBLIC settings Threads::Threads)
+add_folder(settings src/settings PUBLIC data)
+add_folder(models src/models PUBLIC settings)
+add_folder(experiment src/experiment PUBLIC models)
+add_folder(store src/store PUBLIC experiment Threads::Threads)
 add_folder(cluster src/cluster PUBLIC math PRIVATE MPI::MPI_CXX)
 add_folder(run src/run PUBLIC store cluster)
 target_compile_definitions(run PUBLIC HELMHOLTZ_VERSION="${PROJECT_VERSION}")
@@ -109,6 +117,21 @@ target_link_libraries(helmholtz PRIVATE drivers)
 set_target_properties(drivers helmholtz PROPERTIES ${unity_line})
 
 include(GNUInstallDirs)
+add_library(library SHARED analysis/library/run.cpp)
+target_link_libraries(library PRIVATE store)
+target_include_directories(library PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/analysis/library/include>)
+target_compile_features(library INTERFACE cxx_std_17)
+set_target_properties(library PROPERTIES OUTPUT_NAME helmholtz EXPORT_NAME helmholtz
+  CXX_VISIBILITY_PRESET hidden UNITY_BUILD OFF VERSION ${PROJECT_VERSION}
+  SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
+
+include(CMakePackageConfigHelpers)
+write_basic_package_version_file(helmholtzConfigVersion.cmake COMPATIBILITY SameMinorVersion)
+set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/helmholtz)
+install(TARGETS library EXPORT helmholtzConfig INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+install(EXPORT helmholtzConfig NAMESPACE helmholtz:: DESTINATION ${package_folder})
+install(FILES ${PROJECT_BINARY_DIR}/helmholtzConfigVersion.cmake DESTINATION ${package_folder})
+install(DIRECTORY analysis/library/include/ TYPE INCLUDE)
 install(TARGETS helmholtz)
 install(DIRECTORY jobs/ DESTINATION ${CMAKE_INSTALL_DATADIR}/helmholtz
   FILES_MATCHING PATTERN *.ini PATTERN *.sbatch)

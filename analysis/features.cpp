@@ -3,31 +3,18 @@
 #include <cmath>
 #include <numeric>
 
-#include "analysis/inference.h"
 #include "math/dense.h"
-#include "models/energy/hierarchy.h"
-#include "models/helmholtz/machine.h"
 
 namespace helmholtz {
 namespace {
 
-double length(std::span<const float> row) {
-  return std::sqrt(std::transform_reduce(row.begin(), row.end(), row.begin(), 0.0));
-}
-
 Matrix with_unit_rows(ConstView rows) {
   Matrix result(rows);
   for (size_t r = 0; r < rows.rows; ++r) {
-    const auto size = float(std::max(length(rows.row(r)), 1e-30));
+    const auto size = float(std::max(length_of(rows.row(r)), 1e-30));
     for (float& value : result.view().row(r)) value /= size;
   }
   return result;
-}
-
-// The weights that say what each unit of the layer stands for, one unit a row.
-Matrix meanings(const TrainedModel& model, size_t layer) {
-  if (model.is_energy()) return transpose(model.parameters[layer_array(layer - 1, "weights")]);
-  return Matrix(weights_of(machine_in(model.parameters).generative[layer - 1]));
 }
 
 std::vector<double> column_deviations(const Matrix& values) {
@@ -44,11 +31,6 @@ std::vector<double> column_deviations(const Matrix& values) {
 }
 
 }  // namespace
-
-Matrix features_of(const TrainedModel& model) {
-  if (!model.is_energy()) return meanings(model, 1);
-  return product(meanings(model, 1), transposed(model.parameters["whitening/matrix"]));
-}
 
 Matrix similarities(ConstView a, ConstView b, bool either_sign) {
   Matrix cosines = product(with_unit_rows(a), transposed(with_unit_rows(b)));
@@ -107,18 +89,18 @@ std::vector<float> matched_similarities(ConstView features, ConstView others, bo
 std::vector<UnitCensus> count_units(const TrainedModel& model, const Examples& examples) {
   std::vector<UnitCensus> layers;
   for (size_t layer = 1; layer <= model.settings().model.hidden.size(); ++layer) {
-    const Matrix weights = meanings(model, layer);
-    std::vector<double> effects = column_deviations(layer_activities(model, examples, layer, 8));
-    for (size_t unit = 0; unit < effects.size() && !model.is_energy(); ++unit)
-      effects[unit] *= length(weights.view().row(unit));
+    const auto [weights, gains, either_sign] = model.family().units(model.fitted(), layer);
+    const Recognizer activities =
+        *model.family().recognizer(model.fitted(), {"activities", layer, 8});
+    std::vector<double> effects = column_deviations(activities.apply(examples).values);
+    std::ranges::transform(effects, gains, effects.begin(), std::multiplies());
     UnitCensus census{effects.size(), std::vector<size_t>(effects.size())};
     std::iota(census.live.begin(), census.live.end(), 0);
     std::ranges::stable_sort(census.live, std::greater(),
                              [&](size_t unit) { return effects[unit]; });
-    const double least = model.is_energy() ? 0.01 : 0.25;
-    std::erase_if(census.live, [&](size_t unit) { return effects[unit] < least; });
+    std::erase_if(census.live, [&](size_t unit) { return effects[unit] < 1; });
 
-    const Matrix alike = similarities(weights, weights, model.is_energy());
+    const Matrix alike = similarities(weights, weights, either_sign);
     for (auto unit = census.live.begin(); unit != census.live.end(); ++unit) {
       census.duplicated +=
           std::any_of(census.live.begin(), unit,

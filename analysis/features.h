@@ -10,9 +10,6 @@ namespace helmholtz {
 // Two features whose similarity is at least this count as one.
 constexpr float kSameFeature = 0.9F;
 
-// One a row: a unit's generative weights, or its filter.
-Matrix features_of(const TrainedModel& model);
-
 // Cosines, [a.rows, b.rows]. A filter means the same with either sign, so those are `unsigned`.
 Matrix similarities(ConstView a, ConstView b, bool either_sign);
 

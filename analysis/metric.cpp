@@ -10,7 +10,7 @@
 #include "core/numbers.h"
 #include "core/text.h"
 #include "data/bars.h"
-#include "models/model.h"
+#include "models/family.h"
 
 namespace helmholtz {
 namespace {
@@ -111,9 +111,9 @@ std::optional<Metric> find_metric(
 // Where the variants are judged by different figures, the free energy is the one that all have.
 std::string common_criterion(const Survey& survey) {
   for (const StudyVariant& variant : survey.study.variants) {
-    if (criterion(variant.settings.model) == "free_energy") return "free_energy";
+    if (criterion_of(variant.settings).figure == "free_energy") return "free_energy";
   }
-  return criterion(survey.study.variants[0].settings.model);
+  return criterion_of(survey.study.variants[0].settings).figure;
 }
 
 Metric choose_metric(const Survey& survey, const std::string& wanted) {

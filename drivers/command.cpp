@@ -3,8 +3,8 @@
 #include <boost/program_options.hpp>
 
 #include "drivers/shipped.h"
+#include "experiment/variants.h"
 #include "run/run_folder.h"
-#include "settings/variants.h"
 
 namespace helmholtz {
 namespace {

@@ -9,8 +9,9 @@
 
 #include "cluster/team.h"
 #include "core/error.h"
+#include "experiment/experiment.h"
+#include "experiment/options.h"
 #include "formats/table.h"
-#include "settings/experiment.h"
 #include "settings/values.h"
 #include "store/trained_model.h"
 

@@ -4,7 +4,7 @@
 #include "drivers/console.h"
 #include "formats/checksum.h"
 #include "formats/readers.h"
-#include "models/model.h"
+#include "models/family.h"
 #include "store/trained_model.h"
 
 namespace helmholtz {
@@ -12,8 +12,9 @@ namespace {
 
 TrainedModel machine_of(const Arguments& arguments) {
   TrainedModel model = open_trained(arguments.subject, parameters_in(arguments));
-  if (model.is_energy())
-    refuse("{} is an energy model, and coding needs a Helmholtz machine", arguments.subject);
+  if (model.family().belief_net == nullptr)
+    refuse("{} holds {}, and coding needs a Helmholtz machine", arguments.subject,
+           model.family().title);
   return model;
 }
 
@@ -26,8 +27,7 @@ struct Alternatives {
 
   void add(const TrainedModel& model, const BitMatrix& block) {
     const Examples examples{.bits = block};
-    const Figures figures = evaluate_now(plan_evaluation(
-        model.settings().model, model.settings().data, model.parameters, examples, {block.rows()}));
+    const Figures figures = evaluate_now(model.fitted().plan_evaluation(examples, {block.rows()}));
     rows += block.rows();
     free_energy += double(block.rows()) * value_of(figures, "free_energy");
     without_bits_back += double(block.rows()) * value_of(figures, "energy");
@@ -45,7 +45,7 @@ int run_compress(const Arguments& arguments, const Team& /*world*/) {
   const fs::path out = arguments.required("out");
   const TrainedModel model = machine_of(arguments);
   check_output(out, inputs_of(model, file_of(source)));
-  BitsBackCoder coder(machine_in(model.parameters));
+  BitsBackCoder coder(model.family().belief_net(model.parameters));
   Alternatives others;
   replace_file(out, [&](const fs::path& temporary) {
     ContainerWriter writer(temporary, coder);
@@ -89,7 +89,7 @@ int run_decompress(const Arguments& arguments, const Team& /*world*/) {
   const TrainedModel model = machine_of(arguments);
   check_output(out, inputs_of(model, in));
   check_array_format(out);
-  BitsBackCoder coder(machine_in(model.parameters));
+  BitsBackCoder coder(model.family().belief_net(model.parameters));
   ContainerReader reader(in, coder);
   const bool images = reader.image().height > 0;
   write_array(out,

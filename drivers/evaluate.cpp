@@ -2,7 +2,6 @@
 #include "drivers/console.h"
 #include "drivers/training_commands.h"
 #include "drivers/workers.h"
-#include "models/energy/likelihood.h"
 #include "store/evaluation_file.h"
 #include "study/study.h"
 
@@ -22,16 +21,8 @@ Cells cells_of(const Measurement& measured) {
   add_figures(cells, measured.figures);
   if (find_figure(measured.figures, "log_likelihood") == nullptr) {
     cells.emplace_back("log_likelihood_nats", Cell());  // one sample gives only the bound
-  } else if (model.is_energy()) {
-    const bool annealed = find_figure(measured.figures, "effective_samples") != nullptr;
-    cells.emplace_back(
-        "likelihood_method",
-        annealed ? fmt::format("annealed importance sampling, {} chains", measured.samples)
-                 : "closed form");
-    cells.emplace_back("likelihood_space", likelihood_space(model.settings().data));
   } else {
-    cells.emplace_back("likelihood_method",
-                       fmt::format("importance sampling, {} samples", measured.samples));
+    cells.insert(cells.end(), measured.remarks.begin(), measured.remarks.end());
   }
   return cells;
 }
@@ -188,11 +179,10 @@ EvaluateOptions evaluate_options_in(const Arguments& arguments) {
   format_in(arguments);
   return {later_source_in(arguments),
           arguments.get("examples", count(1, UINT32_MAX), 0),
-          arguments.get("samples", count(1, 1'000'000'000), 0),
-          arguments.get("annealing-steps", count(1, 100'000'000), 0),
-          arguments.has("exact"),
+          {0, arguments.get("samples", or_auto(count(1, 1'000'000'000)), {}),
+           arguments.has("exact"), arguments.get("annealing-steps", count(1, 100'000'000), 0)},
           parameters_in(arguments),
-          arguments.get("checkpoint-every", duration(), -1)};
+          arguments.get("checkpoint-every", or_auto(duration()), {})};
 }
 
 Command evaluate_command() {

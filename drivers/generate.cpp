@@ -1,5 +1,4 @@
 // The commands that put a trained model to use.
-#include "analysis/inference.h"
 #include "core/limits.h"
 #include "data/array_file.h"
 #include "drivers/command.h"
@@ -8,8 +7,6 @@
 
 namespace helmholtz {
 namespace {
-
-constexpr size_t kBlockRows = 256;
 
 Flag array_flag() { return {"out", "FILE", "Ending in .npy, .csv, .h5 or .png"}; }
 
@@ -20,6 +17,16 @@ fs::path output_in(const Arguments& arguments, const std::vector<fs::path>& inpu
   return out;
 }
 
+ArrayPlan plan_of_data(const TrainedModel& model, const std::string& name, size_t rows) {
+  return {name,
+          rows,
+          model.identity.width,
+          !model.profile.whitens(),
+          model.settings().data.image,
+          false,
+          model.profile.schema.kept_names()};
+}
+
 int run_sample(const Arguments& arguments, const Team& /*world*/) {
   arguments.required("count");
   const size_t total = arguments.get("count", count(1, kMaxRows), 0);
@@ -27,66 +34,35 @@ int run_sample(const Arguments& arguments, const Team& /*world*/) {
   const TrainedModel model = open_trained(arguments.subject, parameters_in(arguments));
   const fs::path out = output_in(arguments, inputs_of(model));
   uint64_t block = 0;
-  write_array(out,
-              {"samples", total, model.identity.width, !model.is_energy(),
-               model.settings().data.image, false, model.profile.schema.kept_names()},
-              [&] {
-                const size_t rows = std::min(kBlockRows, total - block * kBlockRows);
-                return draw_fantasies(model, rows, seed, block++);
-              });
+  write_array(out, plan_of_data(model, "samples", total), [&] {
+    const size_t rows = std::min(kSampleBlockRows, total - block * kSampleBlockRows);
+    return model.fitted().sample(rows, seed, block++);
+  });
   print(fmt::format("Wrote {} to {}\n", counted(total, "sample"), out.string()));
   return kDone;
 }
 
-enum class Output { activities, cleaned, cost, energy };
-
 int run_recognize(const Arguments& arguments, const Team& /*world*/) {
-  const auto outputs = choice<Output>({"activities", "cleaned", "cost", "energy"});
-  const Output output = arguments.get("output", outputs, Output::activities);
   const std::string source = arguments.required("data");
   const TrainedModel model = open_trained(arguments.subject, parameters_in(arguments));
-  const std::vector<size_t>& hidden = model.settings().model.hidden;
-  const size_t layer = arguments.get("layer", count(1, hidden.size()), 1);
-  const size_t samples = arguments.get("samples", count(1, 100'000), 64);
-  if (output != Output::activities && model.is_energy() != (output == Output::energy)) {
-    refuse("--output {} is for the other model", outputs.write(output));
-  }
-  if (arguments.has("layer") && output != Output::activities)
-    refuse("--layer applies only to activities");
-  const bool by_chance = model.settings().data.binarize > Binarize::threshold;
-  if (arguments.has("samples") && !by_chance &&
-      (model.is_energy() || (output != Output::cost && layer == 1))) {
-    refuse(
-        "--samples applies only to a Helmholtz machine's cost, to its layers above the first, and "
-        "to "
-        "data that is binarized by chance");
-  }
   const fs::path out = output_in(arguments, inputs_of(model, file_of(source)));
+  const RecognitionRequest request{lower_case(arguments.text("output", "activities")),
+                                   arguments.get("layer", or_auto(count(1, kMaxLayers)), {}),
+                                   arguments.get("samples", or_auto(count(1, 100'000)), {})};
+  const Recognizer recognizer = model.fitted().recognizer(request);
   DataLoader loader;
   const Examples examples =
       examples_for(model, loader, later_source_in(arguments), Draw::later).examples;
   std::ranges::for_each(loader.take_accounts(), note);
 
-  ArrayPlan plan{outputs.write(output), examples.count(),
-                 output == Output::activities ? hidden[layer - 1] : 1};
-  if (output == Output::cleaned)
-    plan = {plan.name,
-            plan.rows,
-            examples.width(),
-            true,
-            model.settings().data.image,
-            false,
-            model.profile.schema.kept_names()};
-  // Fewer wide rows go at a time, so that they are written while they are in the cache.
-  const size_t block_rows =
-      std::clamp<size_t>((1U << 18U) / plan.width, kBlockRows, 4 * kBlockRows);
+  const ArrayPlan plan = recognizer.gives_data
+                             ? plan_of_data(model, request.output, examples.count())
+                             : ArrayPlan{request.output, examples.count(), recognizer.width};
   size_t first = 0;
-  write_array(out, plan, [&]() -> Examples {
-    const Examples block = slice_rows(examples, first, block_rows);
+  write_array(out, plan, [&] {
+    const Examples block = slice_rows(examples, first, recognition_block_rows(recognizer));
     first += block.count();
-    if (output == Output::cleaned) return {.bits = clean(model, block, samples)};
-    return {.values = output == Output::activities ? layer_activities(model, block, layer, samples)
-                                                   : costs_of(model, block, samples)};
+    return recognizer.apply(block);
   });
   print(fmt::format("Wrote {} of {} to {}\n", counted(plan.rows, "row"),
                     counted(plan.width, "value"), out.string()));
@@ -124,7 +100,8 @@ Command recognize_command() {
                     index_flag(),
                     array_flag(),
                     {"output", "WHAT",
-                     "activities; for a Helmholtz machine cleaned or cost; for the energy model "
+                     "activities or log-likelihood; for a Helmholtz machine cleaned or cost; for "
+                     "the energy model "
                      "energy [activities]"},
                     {"layer", "N", "Whose activities [1]"},
                     {"samples", "K",

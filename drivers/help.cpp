@@ -35,13 +35,20 @@ std::string help_text(const Command& command) {
   if (!command.flags.empty()) text += "\nOptions:\n";
   for (const Flag& flag : command.flags) text += help_line(flag.name, flag.syntax, flag.help);
   if (!command.takes_settings) return text;
-  std::string section;
+  std::optional<Section> section;
   for (const Option& option : all_options()) {
-    if (section != option.section) text += fmt::format("\n{}:\n", section = option.section);
-    const std::string& fallback = option.fallback.words;
+    constexpr std::array kHeadings{"Family", "Data", "Method", "Layers", "Learning", "Running"};
+    if (std::exchange(section, option.section) != option.section)
+      text += fmt::format("\n{}:\n", kHeadings.at(size_t(option.section)));
+    std::string fallback = option.fallback.words;
+    for (const Family* family : families()) {
+      if (family->defaults.contains(option.name))
+        fallback +=
+            fmt::format("; for {}, {}", family->title, family->defaults.at(option.name).words);
+    }
+    const std::string& condition = option.condition.words;
     text += help_line(option.name, option.value.syntax,
-                      option.help +
-                          (option.condition.holds ? ". Applies " + option.condition.words : "") +
+                      option.help + (condition.empty() ? "" : ". Applies " + condition) +
                           (fallback.empty() ? "" : " [" + fallback + "]"));
   }
   return text;

@@ -44,7 +44,7 @@ Submission plan_train(const Arguments& arguments) {
   const Settings settings = single_run_in(arguments);
   DataLoader loader;
   const RunIdentity identity =
-      identify(settings, loader.dataset(settings, {0, 1, settings.loop.shards}));
+      identify(settings, loader.dataset(settings.data, {0, 1, settings.loop.shards}));
   Submission submission = with_settings(arguments, {.given = describe(settings)});
   already_ended(submission.folder, identity);
   check_snapshots_can_come(submission.folder, identity);

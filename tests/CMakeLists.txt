@@ -11,6 +11,10 @@ target_link_libraries(injector PRIVATE interposer)
 set_target_properties(no_locks without_avx512 interposer injector PROPERTIES UNITY_BUILD OFF
   POSITION_INDEPENDENT_CODE ON)
 
+add_executable(example ${PROJECT_SOURCE_DIR}/docs/example/score.cpp)  # for the linters
+target_link_libraries(example PRIVATE library)
+set_target_properties(example PROPERTIES UNITY_BUILD OFF)
+
 add_executable(simulation faults/simulation.cpp faults/world.cpp faults/file_server.cpp)
 target_link_libraries(simulation PRIVATE interposer drivers)
 set_target_properties(simulation PROPERTIES UNITY_BUILD OFF)
@@ -22,8 +26,10 @@ add_executable(helmholtz_tests ${sources})
 target_compile_options(helmholtz_tests PRIVATE -O1)
 target_compile_definitions(helmholtz_tests PRIVATE
   PROGRAM="$<TARGET_FILE:helmholtz>" NO_LOCKS="$<TARGET_FILE:no_locks>"
-  INJECTOR="$<TARGET_FILE:injector>" SOURCE_FOLDER="${PROJECT_SOURCE_DIR}" MPIRUN="${MPIEXEC_EXECUTABLE}")
-target_link_libraries(helmholtz_tests PRIVATE study analysis nlohmann_json::nlohmann_json PNG::PNG
+  INJECTOR="$<TARGET_FILE:injector>" SOURCE_FOLDER="${PROJECT_SOURCE_DIR}" BUILD_FOLDER="${PROJECT_BINARY_DIR}"
+  CMAKE="${CMAKE_COMMAND}" COMPILER="${CMAKE_CXX_COMPILER}"
+  MPIRUN="${MPIEXEC_EXECUTABLE}")
+target_link_libraries(helmholtz_tests PRIVATE study analysis library nlohmann_json::nlohmann_json PNG::PNG
   JPEG::JPEG GTest::gmock_main)
 set_target_properties(helmholtz_tests PROPERTIES ${unity_line})
 add_dependencies(helmholtz_tests helmholtz no_locks injector)

@@ -17,6 +17,10 @@ constexpr size_t kMostSeeds = 100;
 constexpr size_t kMostFeatures = 300;
 constexpr size_t kFrames = 12;
 
+bool ignores_sign(const TrainedModel& model) {
+  return model.family().units(model.fitted(), 1).either_sign;
+}
+
 // Relative to the size of `final`.
 double distance(ConstView weights, ConstView final) {
   double apart = 0;
@@ -77,7 +81,7 @@ void add_development(Page& page, const TrainedModel& model, const std::vector<si
       spread_evenly(snapshots_in(folder_of_run(model.file)), kMostSnapshots);
   if (files.empty()) return;
   page.heading("How it got there");
-  const Matrix final = rows_at(features_of(model), live, kMostFeatures);
+  const Matrix final = rows_at(model.fitted().features(), live, kMostFeatures);
   std::vector<Series> movement;
   for (const Array& array : model.parameters.arrays()) {
     if (array.name.ends_with("weights") && movement.size() < kMostSeries)
@@ -92,8 +96,8 @@ void add_development(Page& page, const TrainedModel& model, const std::vector<si
       series.y.push_back(
           {distance(snapshot.parameters[series.label], model.parameters[series.label])});
     }
-    const Matrix features = rows_at(features_of(snapshot), live, kMostFeatures);
-    const Matrix alike = similarities(features, final, model.is_energy());
+    const Matrix features = rows_at(snapshot.fitted().features(), live, kMostFeatures);
+    const Matrix alike = similarities(features, final, ignores_sign(model));
     for (size_t f = 0; f < since.size(); ++f)
       since[f] = alike[f][f] < kSameFeature ? kNotANumber
                                             : std::fmin(since[f], double(snapshot.header.step));
@@ -127,12 +131,12 @@ void add_agreement(Page& page, const TrainedModel& model, const std::vector<size
   }
   if (files.empty()) return;
   page.heading("Which features every seed finds");
-  const Matrix features = rows_at(features_of(model), live, kMostFeatures);
+  const Matrix features = rows_at(model.fitted().features(), live, kMostFeatures);
   std::vector<size_t> found(features.rows());
   size_t others = 0;
   for_each_model(page, spread_evenly(files, kMostSeeds), model, [&](const TrainedModel& other) {
     const std::vector<float> matches =
-        matched_similarities(features, features_of(other), model.is_energy());
+        matched_similarities(features, other.fitted().features(), ignores_sign(model));
     for (size_t f = 0; f < found.size(); ++f) found[f] += matches[f] >= kSameFeature ? 1 : 0;
     ++others;
   });

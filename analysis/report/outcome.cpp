@@ -8,7 +8,7 @@
 #include "analysis/summary_tables.h"
 #include "core/numbers.h"
 #include "core/text.h"
-#include "models/model.h"
+#include "models/family.h"
 
 namespace helmholtz {
 namespace {
@@ -87,7 +87,7 @@ void add_learning_curves(Page& page, const Survey& survey, const Summary& summar
   const std::vector<size_t>& order = summary.selection.ranking;
   const Settings& settings = survey.study.variants[order[0]].settings;
   const History::Column* column = nullptr;
-  for (const std::string& name : {summary.metric.figure.name, criterion(settings.model)}) {
+  for (const std::string& name : {summary.metric.figure.name, criterion_of(settings).figure}) {
     for (const RunRecord& run : survey.runs)
       column = column != nullptr ? column : run.history.find(name);
   }

@@ -8,7 +8,7 @@
 #include "analysis/summary_tables.h"
 #include "core/numbers.h"
 #include "core/text.h"
-#include "settings/experiment.h"
+#include "experiment/experiment.h"
 
 namespace helmholtz {
 namespace {
@@ -40,6 +40,7 @@ void add_closer_look(Page& page, const Survey& survey, const Summary& summary) {
       page.paragraph(error.what());
       continue;
     }
+    if (model.family().pictures == nullptr) return;
     page.heading("What the network learned");
     if (survey.runs.size() > 1) {
       const bool several = summary.variants.size() > 1;
@@ -93,12 +94,6 @@ void add_provenance(Page& page, const Survey& survey) {
 }
 
 }  // namespace
-
-Matrix rows_at(ConstView matrix, std::span<const size_t> rows, size_t most) {
-  Matrix chosen;
-  for (const size_t row : rows.first(std::min(most, rows.size()))) chosen.append(matrix.row(row));
-  return chosen;
-}
 
 fs::path write_report(const Survey& survey, const Summary& summary) {
   const fs::path folder =

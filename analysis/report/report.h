@@ -18,6 +18,4 @@ void add_development(Page& page, const TrainedModel& model, const std::vector<si
 void add_agreement(Page& page, const TrainedModel& model, const std::vector<size_t>& live,
                    std::span<const RunRecord> runs);
 
-Matrix rows_at(ConstView matrix, std::span<const size_t> rows, size_t most);
-
 }  // namespace helmholtz

@@ -37,7 +37,7 @@ constexpr std::array<std::pair<std::string_view, char>, 15> kKnownFlags{{{"time"
                                                                          {"version", 'V'}}};
 
 // sbatch takes any start of a long name, and a letter after others that need no value.
-SbatchFlag recognise(const std::string& flag) {
+SbatchFlag recognize(const std::string& flag) {
   if (!flag.starts_with('-') || flag.size() < 2 || flag == "--")
     refuse("--sbatch: '{}' is not a flag such as --mem=4G", excerpt(flag));
   const bool is_long = flag.starts_with("--");
@@ -115,7 +115,7 @@ void add_sbatch_flags(JobRequest& request, const std::vector<std::string>& flags
   std::optional<uint64_t> most_nodes;
   std::optional<uint64_t> per_node;
   for (const std::string& text : flags) {
-    const SbatchFlag flag = recognise(text);
+    const SbatchFlag flag = recognize(text);
     in_context(fmt::format("sbatch's {}", excerpt(text)), [&] {
       const size_t switches = text.starts_with("--") ? 0 : text.find_first_not_of("HOQWsv", 1);
       if (!take_up(request, flag)) {

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <map>
 
 namespace helmholtz {
 
@@ -21,25 +20,6 @@ const Figure* find_figure(const Figures& figures, std::string_view name) {
 double value_of(const Figures& figures, std::string_view name) {
   const Figure* figure = find_figure(figures, name);
   return figure != nullptr ? figure->value : kNotANumber;
-}
-
-FigureKind kind_of(std::string_view name) {
-  static const std::map<std::string_view, FigureKind> kKinds{
-      {"free_energy", {Better::lower}},
-      {"free_energy_stderr", {Better::lower}},
-      {"sleep_objective", {Better::lower}},
-      {"log_likelihood", {Better::higher, true}},
-      {"log_likelihood_stderr", {Better::lower, true}},
-      {"log_likelihood_of_raw_data", {Better::higher, true, false}},
-      {"exact_log_likelihood", {Better::higher}},
-      {"effective_samples", {Better::higher, true}},
-      {"bars_found", {Better::higher}},
-      {"structure_found", {Better::higher}},
-      {"score_matching_loss", {Better::lower}},
-      {"score_matching_loss_stderr", {Better::lower}},
-      {"log_partition_stderr", {Better::lower, true}}};
-  const auto found = kKinds.find(name);
-  return found == kKinds.end() ? FigureKind{} : found->second;
 }
 
 void History::append(uint64_t step, const Figures& figures) {

@@ -40,9 +40,6 @@ struct FigureKind {
   double as_cost(double value) const { return better == Better::higher ? -value : value; }
 };
 
-// A figure that is not declared is better in neither direction.
-FigureKind kind_of(std::string_view name);
-
 // One row for each evaluation.
 struct History {
   struct Column {

@@ -3,8 +3,10 @@
 #include <sys/mman.h>
 
 #include <bit>
+#include <cmath>
 #include <cstdint>
 #include <new>
+#include <numeric>
 
 namespace helmholtz {
 
@@ -25,6 +27,16 @@ void copy_rows(ConstView from, View to) {
     return;
   }
   for (size_t r = 0; r < from.rows; ++r) std::copy_n(from[r], from.cols, to[r]);
+}
+
+Matrix rows_at(ConstView matrix, std::span<const size_t> rows, size_t most) {
+  Matrix chosen;
+  for (const size_t row : rows.first(std::min(most, rows.size()))) chosen.append(matrix.row(row));
+  return chosen;
+}
+
+double length_of(std::span<const float> row) {
+  return std::sqrt(std::transform_reduce(row.begin(), row.end(), row.begin(), 0.0));
 }
 
 bool all_finite(std::span<const float> values) {

@@ -58,6 +58,7 @@ inline ConstView repeated_row(const float* row, size_t rows, size_t cols) {
 }
 
 void copy_rows(ConstView from, View to);
+double length_of(std::span<const float> row);  // Euclidean
 bool all_finite(std::span<const float> values);
 
 inline std::vector<float> without_padding(ConstView matrix) {
@@ -112,5 +113,8 @@ class Matrix {
   size_t cols_ = 0;
   size_t stride_ = 0;
 };
+
+// The first `most` of the chosen rows.
+Matrix rows_at(ConstView matrix, std::span<const size_t> rows, size_t most);
 
 }  // namespace helmholtz

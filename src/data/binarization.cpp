@@ -89,26 +89,28 @@ void check_probabilities(const GreyScale& range, float white) {
 
 }  // namespace
 
+// Of a threshold's data nothing is known but that rows which stay far below it are all blank.
 GreyScale shared_grey_scale(const DataSettings& settings, size_t width) {
   const bool cuts = settings.binarize == Binarize::threshold;
-  const auto white = float(cuts ? settings.threshold : settings.white);
-  const auto most = float(settings.white > 0 ? settings.white : INFINITY);
-  return {std::vector(width, cuts ? white : 0), std::vector(width, white),
-          settings.white > 0 ? 0 : -most, most, float(settings.white / 2)};
+  const Auto<double>& level = cuts ? settings.threshold : settings.white;
+  const auto white = float(level.is_auto() ? 1 : *level);
+  const std::vector whites(width, white);
+  return cuts ? GreyScale{whites, whites, -INFINITY, INFINITY, white}
+              : GreyScale{std::vector(width, 0.0F), whites, 0, white, white / 2};
 }
 
 GreyScale fit_grey_scale(const Examples& train, const Schema& schema, DataSettings& settings) {
   GreyScale range = survey_values(train.values);
   const bool has_threshold =
-      settings.binarize == Binarize::threshold && !std::isnan(settings.threshold);
-  const bool chosen_by_user = has_threshold || settings.white != 0;
+      settings.binarize == Binarize::threshold && !settings.threshold.is_auto();
+  const bool chosen_by_user = has_threshold || !settings.white.is_auto();
   DataSettings shared = settings;
-  if (!chosen_by_user) shared.white = range.most;
-  if (std::isnan(shared.threshold)) shared.threshold = shared.white / 2;
+  shared.white.settle(range.most);
+  shared.threshold.settle(shared.white / 2);
 
   std::vector<size_t> erased;
   const bool known_images = train.image.height > 0 || settings.image.height > 0;
-  if (!known_images && !settings.layout.guesses && settings.white != kWhiteByColumn)
+  if (!known_images && !settings.layout.guesses && !settings.scales_each_column)
     erased = erased_columns(range, shared);
   if (square_image(train.width()).height > 0 && are_dim_pixels(train.values, erased))
     erased.clear();
@@ -124,8 +126,8 @@ GreyScale fit_grey_scale(const Examples& train, const Schema& schema, DataSettin
         names.empty() ? fmt::format("column {}", c + 1) : fmt::format("'{}'", excerpt(names[c])),
         range.black[c], range.white[c]);
   }
-  if (!erased.empty() || settings.white == kWhiteByColumn) {
-    settings.white = kWhiteByColumn;
+  if (!erased.empty() || settings.scales_each_column) {
+    settings.scales_each_column = true;
     scale_each_column(train.values, settings.binarize, range);
     return range;
   }
@@ -150,6 +152,11 @@ bool is_on_scale(const Examples& later, const GreyScale& scale, Binarize how) {
   const bool negative = scale.least >= 0 && range.least < -span / 4 && span > 0;
   const auto is_bit = [](float value) { return value == 0 || value == 1; };
   if (too_dark && std::ranges::all_of(later.values.view().with_padding(), is_bit)) return false;
+  if (too_dark && std::isinf(span))
+    refuse(
+        "its values run from {} to {}, and the run's threshold is {}: put it on the training "
+        "data's scale",
+        range.least, range.most, scale.white[0]);
   if (too_dark || too_bright || negative) {
     refuse(
         "its values run from {} to {}, and the training data's from {} to {}: put both on one "

@@ -246,4 +246,13 @@ DataFile read_data_file(const std::string& source, const ReadOptions& options) {
   });
 }
 
+Examples check_rows(std::span<const float> values, size_t width, bool binary) {
+  ReadOptions options;
+  options.binary = binary;
+  Collector rows(options);
+  rows.begin({.shape = {width}, .rows = values.size() / width});
+  rows.add(values, "row", 1);
+  return rows.finish("").rows;
+}
+
 }  // namespace helmholtz

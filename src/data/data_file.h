@@ -29,4 +29,7 @@ struct DataFile {
 // `source` is FILE or FILE:NAME. A refusal names it.
 DataFile read_data_file(const std::string& source, const ReadOptions& options);
 
+// Rows that are in memory, one after another, checked and stored as a file's would be.
+Examples check_rows(std::span<const float> values, size_t width, bool binary);
+
 }  // namespace helmholtz

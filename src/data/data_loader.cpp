@@ -9,30 +9,17 @@
 #include "data/patches.h"
 #include "formats/checksum.h"
 #include "formats/images.h"
-#include "models/model.h"
-#include "settings/options.h"
 
 namespace helmholtz {
 namespace {
 
-// Runs whose keys are equal have equal data.
-std::string data_key(const Settings& settings) {
-  std::string key;
-  for (const auto& [name, value] : describe(settings)) {
-    if (find_option(name).section == "Family" || find_option(name).section == "Data")
-      key += fmt::format("{}={}\n", name, value);
-  }
-  return key;
-}
-
-PatchCutter cut_patches(const Settings& settings, const fs::path& folder, size_t count,
+PatchCutter cut_patches(const DataSettings& data, const fs::path& folder, size_t count,
                         size_t held_out, uint32_t split) {
-  const DataSettings& data = settings.data;
   if (data.patch_size == 0) refuse("{} is a folder, but the training data is not", folder.string());
   require_memory(12.0 * double(count) * double(padded(data.patch_size * data.patch_size)),
                  "--patches");
   const std::vector<fs::path> files = photographs_in(folder);
-  PatchCutter cutter({data.patch_size, files.size(), count, held_out, is_energy(settings)},
+  PatchCutter cutter({data.patch_size, files.size(), count, held_out, data.input == Input::reals},
                      {data.seed, Purpose::patches, split, 0});
   for (const fs::path& file : files) {
     Matrix image = read_photograph(file);
@@ -62,18 +49,6 @@ bool are_same_photographs(const std::string& first, const std::string& second) {
   return is_photographs(first) && is_photographs(second) && checksums(first) == checksums(second);
 }
 
-// Files whose keys are equal are read alike.
-std::string reading_key(const std::string& source, const ReadOptions& options) {
-  const LayoutSettings& layout = options.layout;
-  const auto answer = [](std::optional<bool> given) { return given ? int(*given) : -1; };
-  std::string key = fmt::format("{}\n{}\n{} {} {} {}", source, layout.drop_columns, options.binary,
-                                answer(layout.header), answer(layout.index), layout.guesses);
-  if (options.schema == nullptr) return key;
-  for (const Schema::Column& column : options.schema->columns)
-    key += fmt::format("\n{} {}", int(column.use), column.name);
-  return key;
-}
-
 }  // namespace
 
 std::string fingerprint_part(const std::string& fingerprint, const std::string& option) {
@@ -92,13 +67,12 @@ std::vector<std::string> data_differences(const std::string& before, const std::
   return found;
 }
 
-DataLoader::Source DataLoader::read_source(const Settings& settings, const std::string& source,
+DataLoader::Source DataLoader::read_source(const DataSettings& data, const std::string& source,
                                            Split split, const ReadOptions& options) {
-  const DataSettings& data = settings.data;
   if (is_table(source)) return {read_data_file(source, options)};
   if (source == kBars) {
-    if (is_energy(settings))
-      refuse("the energy model needs real-valued data, and 'bars' is binary");
+    if (data.input == Input::reals)
+      refuse("this model needs real-valued data, and 'bars' is binary");
     require_memory(double(data.final_examples) * double(data.bars.size * data.bars.size + 100) / 4,
                    "--final-examples");
     const Purpose purpose = split == Split::test ? Purpose::test_data : Purpose::validation_data;
@@ -108,10 +82,9 @@ DataLoader::Source DataLoader::read_source(const Settings& settings, const std::
     refuse("{} holds grey photographs: give --model energy, or --binarize", source);
   if (!data.layout.drop_columns.empty()) refuse("--drop-columns does not apply to photographs");
   const size_t few = divide_up(data.patches, 40);
-  PatchCutter cutter =
-      split == Split::train
-          ? cut_patches(settings, source, data.patches, data.valid.empty() ? few : 0, 0)
-          : cut_patches(settings, source, few, 0, uint32_t(split));
+  PatchCutter cutter = split == Split::train ? cut_patches(data, source, data.patches,
+                                                           data.valid.empty() ? few : 0, 0)
+                                             : cut_patches(data, source, few, 0, uint32_t(split));
   const size_t width = cutter.patches.width();
   const std::string account =
       fmt::format("Read {}: {} patches of {} pixels from {}", source, cutter.patches.count(), width,
@@ -119,23 +92,27 @@ DataLoader::Source DataLoader::read_source(const Settings& settings, const std::
   return {{std::move(cutter.patches), Schema::of_kept(width), account}, std::move(cutter.held_out)};
 }
 
-const DataLoader::Source& DataLoader::read(const Settings& settings, const std::string& source,
+const DataLoader::Source& DataLoader::read(const DataSettings& settings, const std::string& source,
                                            Split split, const Profile& profile) {
-  const ReadOptions options{
-      .layout = settings.data.layout,
-      .schema = split == Split::train ? nullptr : &profile.schema,
-      .binary = !is_energy(settings) && settings.data.binarize == Binarize::none,
-      .precise = is_energy(settings) && !profile.whitens()};
-  const std::string key =
-      is_table(source) ? reading_key(source, options)
-                       : fmt::format("{}\n{}\n{}", source, uint32_t(split), data_key(settings));
-  if (!files_.contains(key)) {
+  const ReadOptions options{.layout = settings.layout,
+                            .schema = split == Split::train ? nullptr : &profile.schema,
+                            .binary = takes_only_bits(settings),
+                            .precise = settings.input == Input::reals && !profile.whitens()};
+  Reading reading{source, settings, split, options.schema == nullptr ? Schema() : profile.schema};
+  if (is_table(source)) {
+    reading.settings = {.input = options.binary ? Input::bits : Input::reals,
+                        .layout = options.layout};
+    reading.split = std::min(split, Split::valid);
+  }
+  auto entry = std::ranges::find(files_, reading,
+                                 [](const auto& file) -> const Reading& { return file.first; });
+  if (entry == files_.end()) {
     Source loaded = read_source(settings, source, split, options);
     loaded.fingerprint = source == kBars ? kBars : fingerprint_of(loaded.rows);
     if (!loaded.account.empty()) accounts_.push_back(loaded.account);
-    files_.emplace(key, std::move(loaded));
+    entry = files_.emplace(entry, std::move(reading), std::move(loaded));
   }
-  const Source& found = files_.at(key);
+  const Source& found = entry->second;
   if (options.schema != nullptr && found.rows.width() != options.schema->width()) {
     refuse("{}: its rows have {} values, and the model's data has {}", source, found.rows.width(),
            options.schema->width());
@@ -143,20 +120,21 @@ const DataLoader::Source& DataLoader::read(const Settings& settings, const std::
   return found;
 }
 
-LaterData DataLoader::later_data(const Settings& trained, const Profile& profile,
+LaterData DataLoader::later_data(const DataSettings& trained, const Profile& profile,
                                  const std::string& source, Draw draw) {
-  Settings settings = trained;
-  if (settings.data.final_examples == 0) settings.data.final_examples = 100'000;
+  DataSettings settings = trained;
+  if (settings.final_examples == 0) settings.final_examples = 100'000;
   const Source& found = read(settings, source, Split::test, profile);
   return {in_context(source,
                      [&] {
                        return prepare_held_out(found.rows, count_from(0, found.rows.count()),
-                                               settings.data, profile, Split::test, draw);
+                                               settings, profile, Split::test, draw);
                      }),
           found.fingerprint};
 }
 
-const DataLoader::Source& DataLoader::load_training_rows(const Settings& settings, Dataset& data) {
+const DataLoader::Source& DataLoader::load_training_rows(const DataSettings& settings,
+                                                         Dataset& data) {
   DataSettings& own = data.settings;
   const Source& source = read(settings, own.train, Split::train, data.profile);
   const RowSplit split =
@@ -166,7 +144,7 @@ const DataLoader::Source& DataLoader::load_training_rows(const Settings& setting
   data.profile.schema = source.schema;
   data.profile.training_rows = split.train.size();
   const ImageShape image = image_shape(own, source.rows.image, data.width);
-  if (is_energy(settings)) {
+  if (settings.input == Input::reals) {
     prepare_real_rows(source.rows.values, split, data);
   } else {
     prepare_binary_rows(source.rows, split, data);
@@ -184,16 +162,15 @@ const DataLoader::Source& DataLoader::load_training_rows(const Settings& setting
   return source;
 }
 
-const Dataset& DataLoader::dataset(const Settings& given, ShardRange range, const Profile* stored) {
+const Dataset& DataLoader::dataset(const DataSettings& given, ShardRange range,
+                                   const Profile* stored) {
   const bool whitened = stored != nullptr && stored->whitens();
-  const std::string key =
-      fmt::format("{} {} {} {}\n{}", range.first, range.count, range.total,
-                  whitened ? checksum(bytes_of(stored->whitening.matrix.view().with_padding())) : 0,
-                  data_key(given));
-  if (key == latest_key_) return latest_;
-  latest_key_.clear();
+  const bool same_whitening =
+      whitened ? latest_.profile.whitening.has_axes_of(stored->whitening) : !latest_was_stored_;
+  if (latest_given_ == given && latest_.range == range && same_whitening) return latest_;
+  latest_given_.reset();
   latest_ = {};
-  Dataset data{.settings = given.data, .profile = whitened ? *stored : Profile{}, .range = range};
+  Dataset data{.settings = given, .profile = whitened ? *stored : Profile{}, .range = range};
   DataSettings& own = data.settings;
   std::vector<std::pair<std::string, const Source*>> splits;  // by their options
   if (own.train == kBars) {
@@ -238,16 +215,9 @@ const Dataset& DataLoader::dataset(const Settings& given, ShardRange range, cons
   }
   load("test", own.test, Split::test, data.test);
   latest_ = std::move(data);
-  latest_key_ = key;
+  latest_given_ = given;
+  latest_was_stored_ = whitened;
   return latest_;
-}
-
-Settings settle(Settings settings, const Dataset& data) {
-  settings.data = data.settings;
-  choose_from_data(settings.model, settings.edition, data);
-  if (settings.loop.eval_every == kEvalEveryAuto)
-    settings.loop.eval_every = usual_eval_period(settings.model, data);
-  return settings;
 }
 
 }  // namespace helmholtz

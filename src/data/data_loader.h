@@ -1,12 +1,11 @@
 #pragma once
 
-#include <map>
+#include <list>
 #include <string>
 #include <utility>
 
 #include "data/data_file.h"
 #include "data/preparation.h"
-#include "settings/settings.h"
 
 namespace helmholtz {
 
@@ -21,10 +20,11 @@ class DataLoader {
  public:
   // Valid until the next call. A `stored` profile's whitening is used in place of a new fit, whose
   // axes could differ from one processor to another.
-  const Dataset& dataset(const Settings& given, ShardRange range, const Profile* stored = nullptr);
+  const Dataset& dataset(const DataSettings& given, ShardRange range,
+                         const Profile* stored = nullptr);
 
-  LaterData later_data(const Settings& trained, const Profile& profile, const std::string& source,
-                       Draw draw = Draw::now);
+  LaterData later_data(const DataSettings& trained, const Profile& profile,
+                       const std::string& source, Draw draw = Draw::now);
 
   // A line for each file that was read since the last call: what was taken, and what was not.
   std::vector<std::string> take_accounts() { return std::exchange(accounts_, {}); }
@@ -42,20 +42,28 @@ class DataLoader {
     std::string fingerprint;
   };
 
-  static Source read_source(const Settings& settings, const std::string& source, Split split,
-                            const ReadOptions& options);
-  const Source& read(const Settings& settings, const std::string& source, Split split,
-                     const Profile& profile);
-  const Source& load_training_rows(const Settings& settings, Dataset& data);
+  // Equal readings give equal rows. For a table, `settings` has only what reading it goes by.
+  struct Reading {
+    std::string source;
+    DataSettings settings;
+    Split split;
+    Schema schema;
 
-  std::map<std::string, Source> files_;
+    bool operator==(const Reading&) const = default;
+  };
+
+  static Source read_source(const DataSettings& settings, const std::string& source, Split split,
+                            const ReadOptions& options);
+  const Source& read(const DataSettings& settings, const std::string& source, Split split,
+                     const Profile& profile);
+  const Source& load_training_rows(const DataSettings& settings, Dataset& data);
+
+  std::list<std::pair<Reading, Source>> files_;
   std::vector<std::string> accounts_;
-  std::string latest_key_;
+  std::optional<DataSettings> latest_given_;
+  bool latest_was_stored_ = false;  // its whitening
   Dataset latest_;
 };
-
-// With everything that was left to the data filled in.
-Settings settle(Settings settings, const Dataset& data);
 
 // A run's fingerprint has a part for each split, as in "data=4x3-f92002ae valid=none test=none".
 std::string fingerprint_part(const std::string& fingerprint, const std::string& option);

@@ -1,3 +1,4 @@
+// Where a run's data comes from, and how it is read and prepared.
 #pragma once
 
 #include <cmath>
@@ -5,6 +6,8 @@
 #include <optional>
 #include <string>
 #include <string_view>
+
+#include "core/auto.h"
 
 namespace helmholtz {
 
@@ -16,6 +19,8 @@ struct BarsSettings {
   double bar_probability = 0.25;
   double noise_probability = 0.25;
   bool shuffle_pixels = false;
+
+  bool operator==(const BarsSettings&) const = default;
 };
 
 enum class Binarize { none, threshold, once, afresh };
@@ -24,6 +29,8 @@ enum class Binarize { none, threshold, once, afresh };
 struct ImageShape {
   size_t height = 0;
   size_t width = 0;
+
+  bool operator==(const ImageShape&) const = default;
 };
 
 // A table of a square number of columns is taken for images once it is as large as 8 x 8.
@@ -42,13 +49,15 @@ struct LayoutSettings {
   std::optional<bool> header;
   std::optional<bool> index;
   bool guesses = false;  // in doubt, as the runs of version 0.2 were read
+
+  auto operator<=>(const LayoutSettings&) const = default;
 };
 
-// As --white, it gives each column of a table a scale of its own.
-constexpr double kWhiteByColumn = -1;
+// What a model takes: bits, which grey data is binarized to, or real numbers, which are whitened.
+enum class Input { bits, reals };
 
-// A zero stands for a value that is still to be taken from the data.
 struct DataSettings {
+  Input input = Input::bits;
   std::string train;
   std::string valid;
   std::string test;
@@ -58,17 +67,24 @@ struct DataSettings {
   ImageShape image;
 
   Binarize binarize = Binarize::none;
-  double white = 0;
-  double threshold = 0;  // not a number while it is still to be taken from the data
+  Auto<double> white;
+  bool scales_each_column = false;  // in place of one white
+  Auto<double> threshold = 0.0;
   BarsSettings bars;
   size_t final_examples = 0;
 
   size_t patch_size = 0;
   size_t patches = 0;
   size_t max_image_side = 0;  // 0 leaves photographs as they are
-  size_t dimensions = 0;
+  Auto<size_t> dimensions;
   double contrast = 0;
+
+  bool operator==(const DataSettings&) const = default;
 };
+
+inline bool takes_only_bits(const DataSettings& data) {
+  return data.input == Input::bits && data.binarize == Binarize::none;
+}
 
 inline bool is_table(std::string_view source) {
   return !source.empty() && source != kBars && !is_photographs(source);

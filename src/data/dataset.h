@@ -13,6 +13,7 @@ struct ShardRange {
   size_t count = 1;
   size_t total = 1;
 
+  bool operator==(const ShardRange&) const = default;
   bool is_whole() const { return total == 1 && count == 1; }
 };
 

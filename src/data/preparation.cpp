@@ -8,7 +8,11 @@
 namespace helmholtz {
 namespace {
 
-constexpr size_t kSampleRows = 10'000;
+// One who carries no shard wants training rows only to show them, unless they stand in for
+// validation.
+size_t sample_rows(const Dataset& data) {
+  return data.range.count > 0 || !has_validation(data.settings) ? 10'000 : 100;
+}
 
 // Squares of squares of such a distance are near the limit of single precision, and one such row
 // would outweigh all others in any mean.
@@ -33,7 +37,7 @@ void prepare_binary_rows(const Examples& rows, const RowSplit& split, Dataset& d
   const auto in_bits = [&](const Examples& grey, const GreyScale& scale, Binarize how) {
     return binarize(grey, scale, how, settings.seed, uint32_t(Split::train));
   };
-  data.sample = slice_rows(train, 0, kSampleRows);
+  data.sample = slice_rows(train, 0, sample_rows(data));
   if (settings.binarize != Binarize::none) {
     const GreyScale& scale = data.profile.grey =
         fit_grey_scale(train, data.profile.schema, settings);
@@ -47,13 +51,15 @@ void prepare_binary_rows(const Examples& rows, const RowSplit& split, Dataset& d
 void prepare_real_rows(ConstView rows, const RowSplit& split, Dataset& data) {
   DataSettings& settings = data.settings;
   Profile& profile = data.profile;
-  if (!profile.whitens()) {
+  const bool patches = is_photographs(settings.train);
+  if (patches) settings.dimensions.settle(data.width * 7 / 10);
+  const Matrix& stored = profile.whitening.matrix;
+  if (stored.rows() != data.width ||
+      stored.cols() != (settings.dimensions.is_auto() ? data.width : *settings.dimensions)) {
     std::vector<bool> held_out(rows.rows);
     for (const uint32_t r : split.valid) held_out[r] = true;
     ChosenRows in_order{rows, count_from(0, rows.rows)};
     std::erase_if(in_order.numbers, [&](uint32_t r) { return held_out[r]; });
-    const bool patches = is_photographs(settings.train);
-    if (settings.dimensions == 0 && patches) settings.dimensions = data.width * 7 / 10;
     profile.whitening = fit_whitening(in_order, settings.dimensions, settings.contrast);
     if (!patches) profile.tolerance = fit_tolerance(profile.whitening, in_order);
   }
@@ -62,7 +68,7 @@ void prepare_real_rows(ConstView rows, const RowSplit& split, Dataset& data) {
     data.shards.push_back({.values = whiten(profile.whitening, {rows, std::move(numbers)},
                                             Matrix::unpadded(settings.dimensions))});
   }
-  const auto first = std::span(split.train).first(std::min(kSampleRows, split.train.size()));
+  const auto first = std::span(split.train).first(std::min(sample_rows(data), split.train.size()));
   data.sample.values = data.range.is_whole()
                            ? Matrix(data.shards[0].values.view().slice(0, first.size()))
                            : whiten(profile.whitening, {rows, {first.begin(), first.end()}});

@@ -9,7 +9,8 @@ namespace helmholtz {
 enum class Split : uint32_t { train, valid, test };
 
 // Both give `data` its shards, its sample and its profile, and settle its settings by the training
-// rows. Real rows get a whitening unless the profile has one, and only this rank's go through it.
+// rows. Real rows get a whitening unless the profile has one that fits, and only this rank's go
+// through it.
 void prepare_binary_rows(const Examples& rows, const RowSplit& split, Dataset& data);
 void prepare_real_rows(ConstView rows, const RowSplit& split, Dataset& data);
 

@@ -15,12 +15,16 @@ struct Schema {
   struct Column {
     std::string name;  // may be empty
     Use use = Use::kept;
+
+    bool operator==(const Column&) const = default;
   };
 
   std::vector<Column> columns;
   Header header = Header::none;
   // Only the kept columns are known, as for data that came from no table and for runs of format 1.
   bool partial = false;
+
+  bool operator==(const Schema&) const = default;
 
   // A partial schema. `names` may be empty.
   static Schema of_kept(size_t width, const std::vector<std::string>& names = {});

@@ -96,7 +96,7 @@ bool drops_directions(const Whitening& whitening) {
 
 ChosenRows::ChosenRows(const Matrix& all) : ChosenRows(all, count_from(0, all.rows())) {}
 
-Whitening fit_whitening(const ChosenRows& rows, size_t dimensions, double contrast) {
+Whitening fit_whitening(const ChosenRows& rows, Auto<size_t> dimensions, double contrast) {
   const size_t width = rows.from.cols;
   const auto count = double(rows.numbers.size());
   in_context(fmt::format("whitening {} columns", width), [&] { check_eigensystem_size(width); });
@@ -112,10 +112,10 @@ Whitening fit_whitening(const ChosenRows& rows, size_t dimensions, double contra
                          [&](ConstView block) { add_gram_matrix(block, 1 / count, covariance); });
   const Eigensystem axes = symmetric_eigensystem(covariance, width);
   const size_t rank =
-      rank_of(std::move(covariance), axes.values, dimensions == 0 ? width : dimensions);
+      rank_of(std::move(covariance), axes.values, dimensions.is_auto() ? width : *dimensions);
   if (rank == 0) refuse("every column of the training data is constant");
-  if (dimensions > rank) refuse("--dimensions {}: the data varies in only {}", dimensions, rank);
-  if (dimensions == 0) dimensions = rank;
+  dimensions.settle(rank);
+  if (dimensions > rank) refuse("--dimensions {}: the data varies in only {}", *dimensions, rank);
   whitening.matrix = transpose(axes.vectors.view().slice(0, dimensions));
   for (size_t c = 0; c < width; ++c) {
     for (size_t k = 0; k < dimensions; ++k)

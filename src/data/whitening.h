@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <vector>
 
+#include "core/auto.h"
 #include "core/matrix.h"
 
 namespace helmholtz {
@@ -14,6 +15,10 @@ struct Whitening {
   Matrix matrix;  // [width, dimensions]
   double contrast = 0;
   double gain = 1;  // restores unit variance
+
+  bool has_axes_of(const Whitening& other) const {
+    return std::ranges::equal(matrix.view().with_padding(), other.matrix.view().with_padding());
+  }
 };
 
 // Some rows of a matrix, or all. The matrix need not be padded.
@@ -26,8 +31,8 @@ struct ChosenRows {
   std::vector<uint32_t> numbers;
 };
 
-// With `dimensions` 0 it keeps every direction in which the rows vary.
-Whitening fit_whitening(const ChosenRows& rows, size_t dimensions, double contrast);
+// Left to itself it keeps every direction in which the rows vary.
+Whitening fit_whitening(const ChosenRows& rows, Auto<size_t> dimensions, double contrast);
 
 // The result is appended to `store`, which thereby decides on padding.
 Matrix whiten(const Whitening& whitening, const ChosenRows& rows, Matrix store = {});

@@ -297,6 +297,12 @@ template std::vector<float> Node::values() const;
 template std::vector<double> Node::values() const;
 template std::vector<uint64_t> Node::values() const;
 
+void Node::read_into(View matrix) const {
+  const std::vector<float> all = values<float>();
+  if (all.size() != matrix.rows * matrix.cols) refuse("an array has the wrong shape");
+  copy_rows({all.data(), matrix.rows, matrix.cols, matrix.cols}, matrix);
+}
+
 std::vector<std::string> Node::texts() const {
   const Node type = reading(H5Dget_type(id_));
   const size_t size = H5Tget_size(type.id_);

@@ -46,6 +46,7 @@ class Node {
   std::vector<size_t> shape() const;
   template <class T>  // float, double or uint64_t
   std::vector<T> values() const;
+  void read_into(View matrix) const;  // refuses another number of values
   std::vector<std::string> texts() const;
   // Indices `first` to `first + count` of one axis, converted from any type of number.
   void read_slab(size_t axis, size_t first, size_t count, double* out) const;

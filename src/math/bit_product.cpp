@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "core/assert.h"
+
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "math/bit_product.cpp"
 #include <hwy/foreach_target.h>  // must come before any other header of Highway
@@ -197,6 +199,9 @@ void BitProduct::add_product(ConstBits states, ConstBits bases, ConstView matrix
 
 void BitProduct::multiply(ConstBits states, ConstView matrix, const float* bias, View out,
                           size_t group) {
+  HELMHOLTZ_ASSERT(states.cols == matrix.rows && states.rows == out.rows &&
+                   matrix.cols == out.cols);
+  HELMHOLTZ_ASSERT(is_padded(matrix) && is_padded(out) && group > 0 && states.rows % group == 0);
   if (out.rows == 0) return;
   if (bias == nullptr) {
     if (zeros_.cols() < out.cols) zeros_.reshape(1, out.cols);

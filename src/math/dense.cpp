@@ -6,6 +6,7 @@
 #include <climits>
 #include <cmath>
 
+#include "core/assert.h"
 #include "core/error.h"
 #include "math/thin_product.h"
 
@@ -99,6 +100,7 @@ Matrix to_matrix(const std::vector<double>& values, size_t rows, size_t cols) {
 }  // namespace
 
 void multiply(Operand a, Operand b, View out, float scale, float keep) {
+  HELMHOLTZ_ASSERT(a.rows() == out.rows && a.cols() == b.rows() && b.cols() == out.cols);
   const auto order = [](Operand operand) { return operand.flipped ? CblasTrans : CblasNoTrans; };
   const size_t inner = a.cols();
   if (out.rows == 1 && !a.flipped && b.flipped) {
@@ -129,6 +131,7 @@ Matrix transpose(ConstView matrix) {
 }
 
 void add_gram_matrix(ConstView rows, double scale, std::vector<double>& sum) {
+  HELMHOLTZ_ASSERT(sum.size() == rows.cols * rows.cols);
   const int width = int(rows.cols);
   cblas_dsyrk(CblasRowMajor, CblasLower, CblasTrans, width, int(rows.rows), scale,
               to_doubles(rows).data(), width, 1, sum.data(), width);
@@ -166,6 +169,7 @@ Eigensystem symmetric_eigensystem(std::vector<double> matrix, size_t size) {
 std::vector<double> singular_values(ConstView matrix) { return decompose(matrix).values; }
 
 double log_abs_determinant(ConstView square) {
+  HELMHOLTZ_ASSERT(square.rows == square.cols);
   double sum = 0;
   for (const double value : singular_values(square)) sum += std::log(value);
   return sum;

@@ -1,5 +1,7 @@
 #include "math/energy_units.h"
 
+#include "core/assert.h"
+
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "math/energy_units.cpp"
 #include <hwy/foreach_target.h>  // must come before any other header of Highway
@@ -45,30 +47,32 @@ HWY_INLINE Derivatives derivatives(Vector u) {
 template <class Visit>
 HWY_INLINE void for_each_unit(const Units units, const Visit visit) {
   const auto run = [=]<Nonlinearity kKind>() HWY_ATTR {
-    for_each_vector(units.u.rows, units.u.cols, [=](size_t r, size_t c) HWY_ATTR {
-      visit(r, c, load(units.alpha + c), derivatives<kKind>(load(units.u[r] + c)));
-    });
+    for_each_vector(
+        units.preactivation.rows, units.preactivation.cols, [=](size_t r, size_t c) HWY_ATTR {
+          visit(r, c, load(units.alpha + c), derivatives<kKind>(load(units.preactivation[r] + c)));
+        });
   };
   if (units.kind == Nonlinearity::student_t)
     return run.template operator()<Nonlinearity::student_t>();
   run.template operator()<Nonlinearity::asinh>();
 }
 
-void activate(Nonlinearity kind, const float* alphas, const float* beta, View u, View s, View x) {
-  if (std::any_of(beta, beta + u.cols, [](float value) { return value != 0; })) {
-    for_each_vector(u.rows, u.cols, [=](size_t r, size_t c) HWY_ATTR {
-      store(load(u[r] + c) + load(beta + c), u[r] + c);
+void activate(Nonlinearity kind, const float* alphas, const float* beta, View preactivation,
+              View derivative, View output) {
+  if (std::any_of(beta, beta + preactivation.cols, [](float value) { return value != 0; })) {
+    for_each_vector(preactivation.rows, preactivation.cols, [=](size_t r, size_t c) HWY_ATTR {
+      store(load(preactivation[r] + c) + load(beta + c), preactivation[r] + c);
     });
   }
-  if (x.rows == 0) {
-    return for_each_unit({kind, alphas, u},
+  if (output.rows == 0) {
+    return for_each_unit({kind, alphas, preactivation},
                          [=](size_t r, size_t c, Vector alpha, const Derivatives& f)
-                             HWY_ATTR { store(alpha * f.first, s[r] + c); });
+                             HWY_ATTR { store(alpha * f.first, derivative[r] + c); });
   }
-  for_each_unit({kind, alphas, u},
+  for_each_unit({kind, alphas, preactivation},
                 [=](size_t r, size_t c, Vector alpha, const Derivatives& f) HWY_ATTR {
-                  store(alpha * f.first, s[r] + c);
-                  store(alpha * f.value, x[r] + c);
+                  store(alpha * f.first, derivative[r] + c);
+                  store(alpha * f.value, output[r] + c);
                 });
 }
 
@@ -93,40 +97,47 @@ void add_row_products(ConstView a, ConstView b, double scale, std::span<double> 
   }
 }
 
-void weighted_curvature(const Units& units, ConstView pull, View q) {
+void weighted_curvature(const Units& units, ConstView upstream, View curvature) {
   for_each_unit(units, [=](size_t r, size_t c, Vector alpha, const Derivatives& f) HWY_ATTR {
-    store(alpha * f.second * (splat(1) + load(pull[r] + c)), q[r] + c);
+    store(alpha * f.second * (splat(1) + load(upstream[r] + c)), curvature[r] + c);
   });
 }
 
-void pull_slope(const Units& units, ConstView m, ConstView squares, View out) {
+void upstream_adjoint(const Units& units, ConstView delta_adjoint, ConstView squares, View out) {
   for_each_unit(units, [=](size_t r, size_t c, Vector alpha, const Derivatives& f) HWY_ATTR {
-    store(alpha * hn::MulSub(f.first, load(m[r] + c), f.second * load(squares[r] + c)), out[r] + c);
+    store(alpha * hn::MulSub(f.first, load(delta_adjoint[r] + c), f.second * load(squares[r] + c)),
+          out[r] + c);
   });
 }
 
-void tangent_slope(ConstView s, ConstView dz, ConstView q, View k) {
-  for_each_vector(k.rows, k.cols, [=](size_t r, size_t c) HWY_ATTR {
-    const Vector bend = splat(2) * load(q[r] + c) * load(k[r] + c);
-    store(hn::MulSub(load(s[r] + c), load(dz[r] + c), bend), k[r] + c);
+void tangent_adjoint_below(ConstView derivative, ConstView tangent_adjoint, ConstView curvature,
+                           View tangent) {
+  for_each_vector(tangent.rows, tangent.cols, [=](size_t r, size_t c) HWY_ATTR {
+    const Vector bend = splat(2) * load(curvature[r] + c) * load(tangent[r] + c);
+    store(hn::MulSub(load(derivative[r] + c), load(tangent_adjoint[r] + c), bend), tangent[r] + c);
   });
 }
 
-void unit_slopes(const Units& units, const UnitSlopes& slopes) {
-  for_each_unit(units, [in = slopes](size_t r, size_t c, Vector alpha,
-                                     const Derivatives& f) HWY_ATTR {
-    const Vector a = splat(1) + load(in.pull[r] + c);
-    const Vector ds = hn::MulAdd(a, load(in.m[r] + c), load(in.ds[r] + c));
-    const Vector minus_dc = a * load(in.r[r] + c);
-    const Vector dx = load(in.dx[r] + c);
-    const Vector du = alpha * hn::MulAdd(f.first, dx, hn::MulSub(f.second, ds, f.third * minus_dc));
-    const Vector direct = hn::MulSub(f.first, ds, f.second * minus_dc);
-    store(du, in.m[r] + c);
-    store(hn::MulAdd(alpha, direct, hn::MulAdd(load(in.x[r] + c), dx, load(in.alpha + c))),
-          in.alpha + c);
-    store(load(in.beta + c) + du, in.beta + c);
-    store(hn::MulAdd(alpha * f.second, a, load(in.q + c)), in.q + c);
-  });
+void unit_adjoints(const Units& units, const UnitAdjoints& adjoints) {
+  for_each_unit(
+      units, [in = adjoints](size_t r, size_t c, Vector alpha, const Derivatives& f) HWY_ATTR {
+        const Vector through = splat(1) + load(in.upstream[r] + c);
+        const Vector derivative_adjoint =
+            hn::MulAdd(through, load(in.delta_adjoint[r] + c), load(in.derivative_adjoint[r] + c));
+        const Vector weighted_norm = through * load(in.squared_norm[r] + c);
+        const Vector output_adjoint = load(in.output_adjoint[r] + c);
+        const Vector preactivation_adjoint =
+            alpha * hn::MulAdd(f.first, output_adjoint,
+                               hn::MulSub(f.second, derivative_adjoint, f.third * weighted_norm));
+        const Vector direct = hn::MulSub(f.first, derivative_adjoint, f.second * weighted_norm);
+        store(preactivation_adjoint, in.delta_adjoint[r] + c);
+        store(hn::MulAdd(alpha, direct,
+                         hn::MulAdd(load(in.output[r] + c), output_adjoint, load(in.alpha + c))),
+              in.alpha + c);
+        store(load(in.beta + c) + preactivation_adjoint, in.beta + c);
+        store(hn::MulAdd(alpha * f.second, through, load(in.curvature_sums + c)),
+              in.curvature_sums + c);
+      });
 }
 
 // Columns are taken a tile at a time, since single lines of many rows defeat the prefetcher.
@@ -165,7 +176,8 @@ void cap_column_norms(View weights, float bound) {
   });
 }
 
-// Michelot's method: raise the level that is taken off every weight until those above it fit.
+// Michelot'derivative method: raise the level that is taken off every weight until those above it
+// fit.
 void cap_column_sums(View weights, float bound) {
   const Vector zero = hn::Zero(kFloats);
   for (size_t c = 0; c < weights.cols; c += kLanes) {
@@ -200,44 +212,60 @@ HWY_EXPORT(multiply_elements);
 HWY_EXPORT(add_products);
 HWY_EXPORT(add_row_products);
 HWY_EXPORT(weighted_curvature);
-HWY_EXPORT(pull_slope);
-HWY_EXPORT(tangent_slope);
-HWY_EXPORT(unit_slopes);
+HWY_EXPORT(upstream_adjoint);
+HWY_EXPORT(tangent_adjoint_below);
+HWY_EXPORT(unit_adjoints);
 HWY_EXPORT(column_squares);
 HWY_EXPORT(cap_column_norms);
 HWY_EXPORT(cap_column_sums);
 
-void activate(Nonlinearity kind, const float* alpha, const float* beta, View u, View s, View x) {
-  HWY_DYNAMIC_DISPATCH(activate)(kind, alpha, beta, u, s, x);
+void activate(Nonlinearity kind, const float* alpha, const float* beta, View preactivation,
+              View derivative, View output) {
+  HELMHOLTZ_ASSERT(same_shape(preactivation, derivative) &&
+                   (output.rows == 0 || same_shape(preactivation, output)));
+  HWY_DYNAMIC_DISPATCH(activate)(kind, alpha, beta, preactivation, derivative, output);
 }
 void multiply_elements(ConstView a, ConstView b, float offset, View out) {
+  HELMHOLTZ_ASSERT(same_shape(a, out) && same_shape(b, out));
   HWY_DYNAMIC_DISPATCH(multiply_elements)(a, b, offset, out);
 }
 void add_products(ConstView a, ConstView b, View out) {
+  HELMHOLTZ_ASSERT(same_shape(a, out) && same_shape(b, out));
   HWY_DYNAMIC_DISPATCH(add_products)(a, b, out);
 }
 void add_row_products(ConstView a, ConstView b, double scale, std::span<double> sums) {
+  HELMHOLTZ_ASSERT(same_shape(a, b) && sums.size() == a.rows);
   HWY_DYNAMIC_DISPATCH(add_row_products)(a, b, scale, sums);
 }
-void weighted_curvature(const Units& units, ConstView pull, View q) {
-  HWY_DYNAMIC_DISPATCH(weighted_curvature)(units, pull, q);
+void weighted_curvature(const Units& units, ConstView upstream, View curvature) {
+  HELMHOLTZ_ASSERT(same_shape(units.preactivation, upstream) && same_shape(upstream, curvature));
+  HWY_DYNAMIC_DISPATCH(weighted_curvature)(units, upstream, curvature);
 }
-void pull_slope(const Units& units, ConstView m, ConstView r, View out) {
-  HWY_DYNAMIC_DISPATCH(pull_slope)(units, m, r, out);
+void upstream_adjoint(const Units& units, ConstView delta_adjoint, ConstView squares, View out) {
+  HELMHOLTZ_ASSERT(same_shape(units.preactivation, out) && same_shape(delta_adjoint, out) &&
+                   same_shape(squares, out));
+  HWY_DYNAMIC_DISPATCH(upstream_adjoint)(units, delta_adjoint, squares, out);
 }
-void tangent_slope(ConstView s, ConstView dz, ConstView q, View k) {
-  HWY_DYNAMIC_DISPATCH(tangent_slope)(s, dz, q, k);
+void tangent_adjoint_below(ConstView derivative, ConstView tangent_adjoint, ConstView curvature,
+                           View tangent) {
+  HELMHOLTZ_ASSERT(same_shape(derivative, tangent) && same_shape(tangent_adjoint, tangent) &&
+                   same_shape(curvature, tangent));
+  HWY_DYNAMIC_DISPATCH(tangent_adjoint_below)(derivative, tangent_adjoint, curvature, tangent);
 }
-void unit_slopes(const Units& units, const UnitSlopes& slopes) {
-  HWY_DYNAMIC_DISPATCH(unit_slopes)(units, slopes);
+void unit_adjoints(const Units& units, const UnitAdjoints& adjoints) {
+  HELMHOLTZ_ASSERT(same_shape(units.preactivation, adjoints.delta_adjoint) &&
+                   same_shape(adjoints.upstream, adjoints.delta_adjoint));
+  HWY_DYNAMIC_DISPATCH(unit_adjoints)(units, adjoints);
 }
 void column_squares(ConstView weights, float* squares) {
   HWY_DYNAMIC_DISPATCH(column_squares)(weights, squares);
 }
 void cap_column_norms(View weights, float bound) {
+  HELMHOLTZ_ASSERT(is_padded(weights) && bound > 0);
   HWY_DYNAMIC_DISPATCH(cap_column_norms)(weights, bound);
 }
 void cap_column_sums(View weights, float bound) {
+  HELMHOLTZ_ASSERT(is_padded(weights) && bound > 0);
   HWY_DYNAMIC_DISPATCH(cap_column_sums)(weights, bound);
 }
 

@@ -1,5 +1,7 @@
-// The element-wise passes of the energy hierarchy, in the notation of docs/energy.md: a unit has
-// input u and output x = alpha f(u), and s, c and t are alpha times the three derivatives of f.
+// The element-wise passes of the energy hierarchy. A unit has the preactivation u and the output
+// x = alpha f(u), and its derivative is alpha f'(u). Its upstream is what the layers above add to
+// dE/dx, which is 1 + upstream. The adjoint of a quantity is the loss's gradient with respect to
+// it.
 //
 // Matrices are [examples, units]. One of stride 0 repeats a single row.
 #pragma once
@@ -15,11 +17,13 @@ enum class Nonlinearity { student_t, asinh };
 struct Units {
   Nonlinearity kind;
   const float* alpha;
-  ConstView u;
+  ConstView preactivation;
 };
 
-// Adds `beta` to `u`, and gives s, and x unless that has no rows.
-void activate(Nonlinearity kind, const float* alpha, const float* beta, View u, View s, View x);
+// Adds `beta` to the preactivation, and gives the derivative, and the output unless that has no
+// rows.
+void activate(Nonlinearity kind, const float* alpha, const float* beta, View preactivation,
+              View derivative, View output);
 
 // out = a * (offset + b)
 void multiply_elements(ConstView a, ConstView b, float offset, View out);
@@ -30,28 +34,30 @@ void add_products(ConstView a, ConstView b, View out);
 // sums[r] += scale * <a[r], b[r]>
 void add_row_products(ConstView a, ConstView b, double scale, std::span<double> sums);
 
-// q = c * (1 + pull), where 1 + pull is the energy's slope with respect to x.
-void weighted_curvature(const Units& units, ConstView pull, View q);
+// curvature = alpha f''(u) (1 + upstream)
+void weighted_curvature(const Units& units, ConstView upstream, View curvature);
 
-// out = s * m - c * r: the loss's slope with respect to the pull from the layer above.
-void pull_slope(const Units& units, ConstView m, ConstView r, View out);
+// out = alpha (f'(u) delta_adjoint - f''(u) squares), where `squares` is |du/dx_0|^2.
+void upstream_adjoint(const Units& units, ConstView delta_adjoint, ConstView squares, View out);
 
-// The slope with respect to a tangent k, which replaces it: s * dz - 2 * q * k.
-void tangent_slope(ConstView s, ConstView dz, ConstView q, View k);
+// Replaces a preactivation's tangent by its adjoint, given that of the output's tangent:
+// derivative * tangent_adjoint - 2 * curvature * tangent.
+void tangent_adjoint_below(ConstView derivative, ConstView tangent_adjoint, ConstView curvature,
+                           View tangent);
 
-struct UnitSlopes {
-  ConstView pull;
-  ConstView r;
-  ConstView ds;  // through the tangents
-  ConstView dx;  // through the layer above
-  ConstView x;
-  View m;  // replaced by the slope with respect to u
+struct UnitAdjoints {
+  ConstView upstream;
+  ConstView squared_norm;        // |du/dx_0|^2
+  ConstView derivative_adjoint;  // its part through the tangents
+  ConstView output_adjoint;      // through the layer above
+  ConstView output;
+  View delta_adjoint;  // replaced by the preactivation's adjoint
   // Sums over the examples, which are added to.
-  float* alpha;  // the slope with respect to its logarithm
+  float* alpha;  // the adjoint of its logarithm
   float* beta;
-  float* q;
+  float* curvature_sums;
 };
-void unit_slopes(const Units& units, const UnitSlopes& slopes);
+void unit_adjoints(const Units& units, const UnitAdjoints& adjoints);
 
 // For weights [from, to], with one number for each unit in a column.
 void column_squares(ConstView weights, float* squares);

@@ -4,6 +4,8 @@
 #include <numeric>
 #include <utility>
 
+#include "core/assert.h"
+
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "math/random.cpp"
 #include <hwy/foreach_target.h>  // must come before any other header of Highway
@@ -149,10 +151,12 @@ void Stream::fill(std::span<uint32_t> words) {
 }
 
 void Stream::fill_uniform(std::span<float> values) {
+  HELMHOLTZ_ASSERT(values.size() % kLine == 0 && starts_line(values.data()));
   HWY_DYNAMIC_DISPATCH(generate_uniform)(state_.data(), values);
 }
 
 void Stream::fill_normal(View values) {
+  HELMHOLTZ_ASSERT(is_padded(values));
   HWY_DYNAMIC_DISPATCH(generate_normal)(state_.data(), values);
 }
 

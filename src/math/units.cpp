@@ -2,6 +2,8 @@
 
 #include <cmath>
 
+#include "core/assert.h"
+
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "math/units.cpp"
 #include <hwy/foreach_target.h>  // must come before any other header of Highway
@@ -139,13 +141,13 @@ void log_probabilities(ConstView logits, ConstBits states, std::span<double> log
   });
 }
 
-void add_errors(std::span<const float> logits, const Word* states, float weight, float* errors) {
+void add_deltas(std::span<const float> logits, const Word* states, float weight, float* deltas) {
   const size_t cols = logits.size();
   const float* row = logits.data();
   for (size_t c = 0; c < cols; c += kLanes) {
-    Vector slope = error(load(row + c), load_states(states, c), splat(weight));
-    if (c + kLanes > cols) slope = hn::IfThenElseZero(hn::FirstN(kFloats, cols - c), slope);
-    store(load(errors + c) + slope, errors + c);
+    Vector gradient = error(load(row + c), load_states(states, c), splat(weight));
+    if (c + kLanes > cols) gradient = hn::IfThenElseZero(hn::FirstN(kFloats, cols - c), gradient);
+    store(load(deltas + c) + gradient, deltas + c);
   }
 }
 
@@ -241,9 +243,13 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace helmholtz {
 
+[[maybe_unused]] static bool serves(size_t fewer_rows, size_t rows) {
+  return rows == 0 || rows % fewer_rows == 0;
+}
+
 HWY_EXPORT(draw_states);
 HWY_EXPORT(log_probabilities);
-HWY_EXPORT(add_errors);
+HWY_EXPORT(add_deltas);
 HWY_EXPORT(logits_to_probabilities);
 HWY_EXPORT(pack_at_most);
 HWY_EXPORT(pack_binary);
@@ -252,15 +258,24 @@ HWY_EXPORT(draw_activity);
 HWY_EXPORT(apply_delta_rule);
 
 void draw_states(ConstView logits, ConstView uniforms, Bits states, std::span<double> log_probs) {
+  HELMHOLTZ_ASSERT(logits.cols == states.cols && uniforms.cols == states.cols &&
+                   uniforms.rows == states.rows);
+  HELMHOLTZ_ASSERT(log_probs.size() == states.rows && serves(logits.rows, states.rows));
   HWY_DYNAMIC_DISPATCH(draw_states)(logits, uniforms, states, log_probs);
 }
 void log_probabilities(ConstView logits, ConstBits states, std::span<double> log_probs) {
+  HELMHOLTZ_ASSERT(logits.cols == states.cols);
+  HELMHOLTZ_ASSERT(serves(logits.rows, log_probs.size()) && serves(states.rows, log_probs.size()));
   HWY_DYNAMIC_DISPATCH(log_probabilities)(logits, states, log_probs);
 }
-void add_errors(std::span<const float> logits, const Word* states, float weight, float* errors) {
-  HWY_DYNAMIC_DISPATCH(add_errors)(logits, states, weight, errors);
+void add_deltas(std::span<const float> logits, const Word* states, float weight, float* deltas) {
+  HELMHOLTZ_ASSERT(starts_line(logits.data()) && starts_line(deltas));
+  HWY_DYNAMIC_DISPATCH(add_deltas)(logits, states, weight, deltas);
 }
-void logits_to_probabilities(View values) { HWY_DYNAMIC_DISPATCH(logits_to_probabilities)(values); }
+void logits_to_probabilities(View values) {
+  HELMHOLTZ_ASSERT(is_padded(values));
+  HWY_DYNAMIC_DISPATCH(logits_to_probabilities)(values);
+}
 void pack_at_most(std::span<const float> values, float bound, Word* bits) {
   HWY_DYNAMIC_DISPATCH(pack_at_most)(values, bound, bits);
 }
@@ -269,9 +284,11 @@ bool pack_binary(std::span<const float> values, Word* bits) {
 }
 void list_active_units(Activity& activity) { HWY_DYNAMIC_DISPATCH(list_active_units)(activity); }
 void draw_activity(const View& layer, const Activity& from, const float* uniforms, Activity& to) {
+  HELMHOLTZ_ASSERT(layer.rows == from.units + 1 && layer.cols == to.units);
   HWY_DYNAMIC_DISPATCH(draw_activity)(layer, from, uniforms, to);
 }
 void apply_delta_rule(const View& layer, const Activity& from, const Activity& target, float rate) {
+  HELMHOLTZ_ASSERT(layer.rows == from.units + 1 && layer.cols == target.units);
   HWY_DYNAMIC_DISPATCH(apply_delta_rule)(layer, from, target, rate);
 }
 

@@ -19,8 +19,8 @@ void draw_states(ConstView logits, ConstView uniforms, Bits states, std::span<do
 
 void log_probabilities(ConstView logits, ConstBits states, std::span<double> log_probs);
 
-// errors += weight * (states - probabilities), for one row: the slope of its log-probability.
-void add_errors(std::span<const float> logits, const Word* states, float weight, float* errors);
+// deltas += weight * (states - probabilities), for one row: the gradient of its log-probability.
+void add_deltas(std::span<const float> logits, const Word* states, float weight, float* deltas);
 
 void logits_to_probabilities(View values);
 

@@ -1,5 +1,7 @@
 #include "math/updates.h"
 
+#include "core/assert.h"
+
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "math/updates.cpp"
 #include <hwy/foreach_target.h>  // must come before any other header of Highway
@@ -16,11 +18,11 @@ HWY_INLINE Vector blended(float* mean, Vector value, float decay) {
 }
 
 template <Optimizer kRule>
-HWY_INLINE void step(const Update update, std::span<float> parameters, const float* slope,
+HWY_INLINE void step(const Update update, std::span<float> parameters, const float* gradients,
                      size_t distance) {
   for (size_t i = 0; i < parameters.size(); i += kLanes) {
     float* parameter = &parameters[i];
-    const Vector gradient = load(slope + i);
+    const Vector gradient = load(gradients + i);
     Vector direction = gradient;
     if constexpr (kRule == Optimizer::momentum) {
       direction = hn::MulAdd(splat(update.first_decay), load(parameter + distance), gradient);
@@ -43,17 +45,17 @@ HWY_INLINE void step(const Update update, std::span<float> parameters, const flo
   }
 }
 
-void apply_update(const Update& update, std::span<float> parameters, const float* slope,
+void apply_update(const Update& update, std::span<float> parameters, const float* gradient,
                   size_t moment_distance) {
   switch (update.optimizer) {
     case Optimizer::sgd:
-      return step<Optimizer::sgd>(update, parameters, slope, moment_distance);
+      return step<Optimizer::sgd>(update, parameters, gradient, moment_distance);
     case Optimizer::momentum:
-      return step<Optimizer::momentum>(update, parameters, slope, moment_distance);
+      return step<Optimizer::momentum>(update, parameters, gradient, moment_distance);
     case Optimizer::adam:
-      return step<Optimizer::adam>(update, parameters, slope, moment_distance);
+      return step<Optimizer::adam>(update, parameters, gradient, moment_distance);
     case Optimizer::natural:
-      return step<Optimizer::natural>(update, parameters, slope, moment_distance);
+      return step<Optimizer::natural>(update, parameters, gradient, moment_distance);
   }
 }
 
@@ -95,11 +97,14 @@ HWY_EXPORT(blend);
 HWY_EXPORT(zero_negatives);
 HWY_EXPORT(mean_of);
 
-void apply_update(const Update& update, std::span<float> parameters, const float* slope,
+void apply_update(const Update& update, std::span<float> parameters, const float* gradient,
                   size_t moment_distance) {
-  HWY_DYNAMIC_DISPATCH(apply_update)(update, parameters, slope, moment_distance);
+  HELMHOLTZ_ASSERT(parameters.size() % kLine == 0 && starts_line(parameters.data()) &&
+                   starts_line(gradient));
+  HWY_DYNAMIC_DISPATCH(apply_update)(update, parameters, gradient, moment_distance);
 }
 float blend(std::span<float> mean, const float* values, float decay) {
+  HELMHOLTZ_ASSERT(mean.size() % kLine == 0 && decay >= 0 && decay <= 1);
   return HWY_DYNAMIC_DISPATCH(blend)(mean, values, decay);
 }
 void zero_negatives(std::span<float> values) { HWY_DYNAMIC_DISPATCH(zero_negatives)(values); }

@@ -11,16 +11,16 @@ enum class Optimizer { sgd, momentum, adam, natural };
 struct Update {
   Optimizer optimizer = Optimizer::sgd;
   float rate = 0;
-  float first_decay = 0;   // of the running mean of the slope
+  float first_decay = 0;   // of the running mean of the gradient
   float second_decay = 0;  // of the running mean of its square, or of the Fisher diagonal
   float damping = 0;       // added to that second mean before dividing by it or its root
   float shrink = 1;        // weight decay: parameters are multiplied by it
   float lasso = 0;         // parameters move this far towards zero, and stop there
 };
 
-// Moves `parameters` along `slope`. Their moments lie `moment_distance` and twice as far after
+// Moves `parameters` along `gradient`. Their moments lie `moment_distance` and twice as far after
 // them. The natural gradient only reads its second moment, which `blend` keeps.
-void apply_update(const Update& update, std::span<float> parameters, const float* slope,
+void apply_update(const Update& update, std::span<float> parameters, const float* gradient,
                   size_t moment_distance);
 
 // mean = decay * mean + (1 - decay) * values. Returns the new mean's sum.

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <functional>
 
+#include "core/auto.h"
 #include "core/error.h"
 #include "core/figures.h"
 
@@ -19,6 +20,8 @@ struct Evaluation {
   // The tally is worthless if `stop` returned true meanwhile.
   std::function<Tally(uint64_t block, const StopRequest& stop)> measure;
   std::function<Figures(const Tally& total)> conclude;
+  // In words, by name: how the likelihood is found, and what it is a density over.
+  std::vector<std::pair<std::string, std::string>> remarks = {};
 
   // Whether saved progress was cut up in the same way, which another version's need not be.
   bool continues(const PartialTally& partial) const {
@@ -39,7 +42,7 @@ inline Figures evaluate_now(const Evaluation& evaluation) {
 // `samples` is the effort spent on the likelihood; 1 or less spends none.
 struct EvaluationRequest {
   size_t rows = 0;  // the first so many of the examples
-  size_t samples = 1;
+  Auto<size_t> samples = 1;
   bool exact = false;
   size_t annealing_steps = 0;
 };

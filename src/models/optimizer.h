@@ -1,6 +1,6 @@
 #pragma once
 
-#include "models/model_settings.h"
+#include "settings/settings.h"
 
 namespace helmholtz {
 

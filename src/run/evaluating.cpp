@@ -2,8 +2,8 @@
 
 #include "formats/checksum.h"
 #include "formats/readers.h"
-#include "models/helmholtz/enumeration.h"
-#include "models/model.h"
+#include "models/baseline.h"
+#include "models/family.h"
 #include "store/evaluation_file.h"
 
 namespace helmholtz {
@@ -45,26 +45,20 @@ Subject prepare(const TrainedModel& model, const EvaluateOptions& options, DataL
     subject = {role == DataRole::test ? own.test : own.valid, std::string(name_of(role))};
     basis = basis_of_split(model.identity, role, "");
   }
-  if (model.is_energy() && options.exact) refuse("--exact applies only to the Helmholtz machine");
-  if (!model.is_energy() && options.annealing_steps > 0)
-    refuse("--annealing-steps applies only to the energy model");
-
-  EvaluationRequest& request = subject.request;
-  request = {subject.examples.count(), options.samples, options.exact, options.annealing_steps};
-  if (request.samples == 0) request.samples = model.is_energy() ? 256 : 1000;
-  if (!model.is_energy())
-    request.exact = options.exact || Enumeration::is_cheap(machine_in(model.parameters));
+  EvaluationRequest& request = subject.request = options.request;
+  request.rows = subject.examples.count();
+  model.family().complete_request(model.fitted(), request);
   if (options.examples > 0) {
     request.rows = std::min(request.rows, options.examples);
-  } else if (!model.is_energy() && !subject.examples.cost_offsets
-                                        .empty()) {  // the generator has no end, so the effort must
+  } else if (subject.examples.binary() && !subject.examples.cost_offsets.empty()) {
+    // The generator has no end, so the effort must have one.
     request.rows = std::min(request.rows, std::max<size_t>(2000, 5'000'000 / request.samples));
   }
 
-  basis.effort = std::to_string(request.samples);
+  basis.effort = std::to_string(*request.samples);
   if (options.examples > 0) basis.effort += fmt::format("-first{}", request.rows);
-  if (options.annealing_steps > 0) basis.effort += fmt::format("-steps{}", options.annealing_steps);
-  if (options.exact) basis.effort += "-exact";
+  if (request.annealing_steps > 0) basis.effort += fmt::format("-steps{}", request.annealing_steps);
+  if (options.request.exact) basis.effort += "-exact";
   if (options.parameters == Parameters::last) basis.effort += "-last";
   subject.key.name = fmt::format(
       "{}{}-{}", subject.split,
@@ -83,8 +77,7 @@ Figures baseline_of(const TrainedModel& model, const Subject& subject, DataLoade
     return {};
   }
   return {{"baseline_log_likelihood", "nats",
-           baseline_log_likelihood(model.settings().model, *profile, subject.examples,
-                                   subject.request.rows)}};
+           baseline_log_likelihood(*profile, subject.examples, subject.request.rows)}};
 }
 
 // An evaluation that all ranks of a team have made ready.
@@ -101,11 +94,10 @@ struct Task {
       result.model = open_trained(run, options.parameters);
       subject = prepare(model, options, loader);
       baseline = baseline_of(model, subject, loader);
-      evaluation = plan_evaluation(model.settings().model, model.settings().data, model.parameters,
-                                   subject.examples, subject.request);
+      evaluation = model.fitted().plan_evaluation(subject.examples, subject.request);
     });
     result.split = subject.split;
-    result.samples = subject.request.samples;
+    result.remarks = evaluation.remarks;
     const bool snapshot = model.file.filename() != "run.h5";
     path =
         evaluation_file_in(folder_of_run(model.file),

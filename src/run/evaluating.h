@@ -12,18 +12,16 @@ namespace helmholtz {
 struct EvaluateOptions {
   LaterSource data;     // empty for the run's test split, or failing that its validation split
   size_t examples = 0;  // 0 leaves the number to the data
-  size_t samples = 0;
-  size_t annealing_steps = 0;
-  bool exact = false;
+  EvaluationRequest request;  // but for its rows
   Parameters parameters = Parameters::best;
-  double checkpoint_every = -1;
+  Auto<double> checkpoint_every;
 };
 
 struct Measurement {
   TrainedModel model;
   std::string split;  // "test", "valid", or the name of other data
-  size_t samples = 0;
   Figures figures;
+  std::vector<std::pair<std::string, std::string>> remarks;
 };
 
 // Nothing if it was stopped; its progress is then in the run's folder. With `store`, so is its

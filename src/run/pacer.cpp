@@ -22,11 +22,11 @@ Host among(Host host, size_t run, size_t runs) {
   return host;
 }
 
-Pacer::Pacer(const Team& team, const Host& host, double save_every)
+Pacer::Pacer(const Team& team, const Host& host, Auto<double> save_every)
     : team_(team),
       host_(host),
       save_every_(save_every),
-      next_save_(host.clock() + (save_every < 0 ? kUsualSavePeriod : save_every)) {}
+      next_save_(host.clock() + (save_every.is_auto() ? kUsualSavePeriod : *save_every)) {}
 
 Pacer::Verdict Pacer::perform(Stride& stride, uint64_t units, const std::function<void()>& work) {
   const double start = host_.clock();
@@ -36,12 +36,13 @@ Pacer::Verdict Pacer::perform(Stride& stride, uint64_t units, const std::functio
   stride.seconds += end - start;
   if (stride.left() > 0) return Verdict::go_on;
 
-  const bool save = team_.leads() && save_every_ != 0 && end >= next_save_;
+  const double period = save_every_.is_auto() ? kUsualSavePeriod : *save_every_;
+  const bool save = team_.leads() && period != 0 && end >= next_save_;
   std::array<double, 3> agreed{host_.stop() ? 1.0 : 0.0, save ? 1.0 : 0.0,
                                std::max(stride.seconds, 1e-9)};
   team_.take_maxima(agreed);
   const double per_second = double(stride.length) / agreed[2];
-  const double aim = save_every_ > 0 ? std::min(kStrideSeconds, save_every_) : kStrideSeconds;
+  const double aim = period > 0 ? std::min(kStrideSeconds, period) : kStrideSeconds;
   stride = {.length = uint64_t(std::clamp(aim * per_second, 1.0, 4.0 * double(stride.length))),
             .per_second = per_second};
   if (agreed[0] > 0) return Verdict::stop;
@@ -55,8 +56,8 @@ void Pacer::save(const std::function<void()>& save) {
   });
   const double end = host_.clock();
   next_save_ =
-      end + (save_every_ < 0 ? std::max(kUsualSavePeriod, (end - start) / kLargestSavingShare)
-                             : save_every_);
+      end + (save_every_.is_auto() ? std::max(kUsualSavePeriod, (end - start) / kLargestSavingShare)
+                                   : *save_every_);
 }
 
 bool Pacer::complete(const Evaluation& evaluation, PartialTally& partial,

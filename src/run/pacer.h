@@ -38,8 +38,8 @@ class Pacer {
     uint64_t left() const { return length - done; }
   };
 
-  // A negative `save_every` leaves the period to the pacer.
-  Pacer(const Team& team, const Host& host, double save_every);
+  // `save_every` is in seconds, and 0 saves only when it is stopped.
+  Pacer(const Team& team, const Host& host, Auto<double> save_every);
 
   // Does `work`, which is at most `stride.left()` units, and agrees if that completes the stride.
   Verdict perform(Stride& stride, uint64_t units, const std::function<void()>& work);
@@ -56,7 +56,7 @@ class Pacer {
  private:
   const Team& team_;
   const Host& host_;
-  double save_every_;
+  Auto<double> save_every_;
   double next_save_;
 };
 

@@ -48,10 +48,10 @@ void check_continuation(const Settings& saved, const std::string& saved_fingerpr
                         const fs::path& folder) {
   std::vector<std::string> changes = data_differences(saved_fingerprint, wanted_fingerprint);
   std::ranges::copy(differences(saved, wanted), std::back_inserter(changes));
-  const uint64_t before = saved.model.steps;
-  const uint64_t after = wanted.model.steps;
-  if (after != before && (after < before || !can_be_extended(saved.model))) {
-    changes.push_back(fmt::format("--steps was {} and is now {}, but {}", before, after,
+  const Auto<uint64_t>& before = saved.model.steps;
+  const Auto<uint64_t>& after = wanted.model.steps;
+  if (after != before && (after < before || !can_be_extended(saved))) {
+    changes.push_back(fmt::format("--steps was {} and is now {}, but {}", *before, *after,
                                   after < before
                                       ? "a run cannot be shortened"
                                       : "the run's schedule depends on its total (see --decay)"));
@@ -65,7 +65,7 @@ void check_continuation(const Settings& saved, const std::string& saved_fingerpr
 
 std::optional<Status> ending_of(const RunFile& file, const RunIdentity& wanted,
                                 const fs::path& folder) {
-  const RunIdentity saved = file.identity();
+  const RunIdentity& saved = file.identity();
   check_continuation(saved.settings, saved.fingerprint, wanted.settings, wanted.fingerprint,
                      folder);
   const RunHeader header = file.header();
@@ -90,7 +90,14 @@ void check_snapshots_can_come(const fs::path& folder, const RunIdentity& wanted)
     refuse("--snapshot-every would have no effect: {} has ended", folder.string());
   if (!file_exists(run_file_in(folder)) && period > wanted.settings.model.steps)
     refuse("--snapshot-every would have no effect: there are only {} steps",
-           wanted.settings.model.steps);
+           *wanted.settings.model.steps);
+}
+
+Profile profile_in(const fs::path& folder) {
+  Profile profile;
+  if (file_exists(run_file_in(folder)))
+    damage_found_by([&] { profile = RunFile(run_file_in(folder)).profile(); });
+  return profile;
 }
 
 std::optional<Edition> edition_in(const fs::path& folder) {

@@ -27,6 +27,9 @@ std::optional<Status> already_ended(const fs::path& folder, const RunIdentity& w
 // Refuses a --snapshot-every that would give none.
 void check_snapshots_can_come(const fs::path& folder, const RunIdentity& wanted);
 
+// That of the folder's run.h5, or an empty one if that cannot be read.
+Profile profile_in(const fs::path& folder);
+
 // Whose defaults the run or the study in the folder began with, if it holds either.
 std::optional<Edition> edition_in(const fs::path& folder);
 

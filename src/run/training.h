@@ -1,4 +1,4 @@
-// The one training loop, for every model and any number of shards and ranks.
+// From a run's settings to its training loop: its data, its folder and its lease.
 #pragma once
 
 #include <optional>

@@ -93,24 +93,6 @@ Codec<ImageShape> image_shape() {
 
 Codec<Schedule> schedule() { return {"R[/...]", parse_schedule, format_schedule}; }
 
-Codec<Constraint> constraint() {
-  const auto kinds = choice<Constraint::Kind>({"none", "norm", "sum", "orthogonal"});
-  return {"KIND:X",
-          [kinds](std::string_view text) {
-            const std::vector<std::string> parts = split(text, ":");
-            const Constraint::Kind kind = kinds.read(parts[0]);
-            const bool bounded = kind != Constraint::Kind::none;
-            if (parts.size() != (bounded ? 2 : 1)) {
-              refuse("'{}' is not a constraint such as norm:2 or none", excerpt(text));
-            }
-            return Constraint{kind, bounded ? number(1e-6, 1e6).read(parts[1]) : 0};
-          },
-          [kinds](const Constraint& value) {
-            return kinds.write(value.kind) +
-                   (value.bound > 0 ? fmt::format(":{}", value.bound) : "");
-          }};
-}
-
 bool cut_to(size_t layers, Schedule& schedule) {
   bool cut = false;
   for (Schedule::Phase& phase : schedule.phases) {

@@ -12,9 +12,11 @@
 
 #include "core/error.h"
 #include "core/text.h"
-#include "settings/options.h"
+#include "settings/option.h"
 
 namespace helmholtz {
+
+constexpr uint64_t kMaxSteps = 1'000'000'000'000;
 
 template <class T>
 struct Codec {
@@ -32,7 +34,6 @@ Codec<std::string> plain_text(const char* syntax);
 Codec<std::vector<size_t>> widths();
 Codec<ImageShape> image_shape();
 Codec<Schedule> schedule();
-Codec<Constraint> constraint();
 
 // `names` are in the order of the enumeration.
 template <class Enum>
@@ -57,6 +58,15 @@ Codec<T> or_word(const char* word, Codec<T> codec, T special = {}) {
       [=](const T& value) {
         return codec.write(value) == codec.write(special) ? word : codec.write(value);
       }};
+}
+
+template <class T>
+Codec<Auto<T>> or_auto(Codec<T> codec) {
+  return {codec.syntax,
+          [=](std::string_view text) {
+            return lower_case(text) == "auto" ? Auto<T>() : Auto<T>(codec.read(text));
+          },
+          [=](const Auto<T>& value) { return value.is_auto() ? "auto" : codec.write(value); }};
 }
 
 template <class T>
@@ -91,6 +101,8 @@ Value in_field(Field field, Codec<T> codec) {
   return {codec.syntax, [=](Settings& s, std::string_view text) { field(s) = codec.read(text); },
           [=](const Settings& s) { return codec.write(field(s)); }};
 }
+
+inline size_t depth_of(const Settings& settings) { return settings.model.depth(); }
 
 // The same for a list that has at most `layers(settings)` values.
 template <class Field, class T>

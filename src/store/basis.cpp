@@ -20,16 +20,16 @@ std::string training_rows_of(const RunIdentity& run) {
 
 std::string space_of(const RunIdentity& run) {
   const DataSettings& data = run.settings.data;
-  if (is_energy(run.settings)) {
-    return fmt::format("{} dimensions at contrast {}, whitened on {}", data.dimensions,
+  if (data.input == Input::reals) {
+    return fmt::format("{} dimensions at contrast {}, whitened on {}", *data.dimensions,
                        data.contrast, training_rows_of(run));
   }
   if (data.binarize == Binarize::none) return "bits";
   const bool cuts = data.binarize == Binarize::threshold;
   return fmt::format(
       "bits {} {}", cuts ? "above" : fmt::format("drawn by seed {} up to", data.seed),
-      data.white == kWhiteByColumn ? "the scales of " + training_rows_of(run)
-                                   : fmt::format("{}", cuts ? data.threshold : data.white));
+      data.scales_each_column ? "the scales of " + training_rows_of(run)
+                              : fmt::format("{}", cuts ? *data.threshold : *data.white));
 }
 
 std::string rows_of(const DataSettings& data, const std::string& fingerprint, DataRole role) {
@@ -45,7 +45,7 @@ std::string rows_of(const DataSettings& data, const std::string& fingerprint, Da
 std::string_view name_of(DataRole role) { return kRoleNames.at(size_t(role)); }
 DataRole role_named(std::string_view name) { return enum_named<DataRole>(kRoleNames, name); }
 
-std::string Basis::for_figure(std::string_view name) const {
+std::string Basis::for_figure(const std::string& name) const {
   const FigureKind kind = kind_of(name);
   return fmt::format("{}; {}; {}", data, kind.depends_on_space ? space : "",
                      kind.depends_on_effort ? effort : "");

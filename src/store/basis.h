@@ -22,7 +22,7 @@ struct Basis {
   bool operator==(const Basis&) const = default;
 
   // The parts that the named figure depends on.
-  std::string for_figure(std::string_view name) const;
+  std::string for_figure(const std::string& name) const;
 };
 
 // For all of one of the run's own splits.

@@ -41,6 +41,14 @@ Schema read_schema(const hdf5::Node& group, size_t width) {
   return schema;
 }
 
+Whitening read_whitening(const hdf5::Node& root, const DataSettings& settings, size_t width) {
+  Whitening whitening{Matrix(1, width), Matrix(width, settings.dimensions), settings.contrast};
+  root["whitening/mean"].read_into(whitening.mean);
+  root["whitening/matrix"].read_into(whitening.matrix);
+  whitening.gain = root["whitening/gain"].values<float>().at(0);
+  return whitening;
+}
+
 }  // namespace
 
 void write_profile(const hdf5::Node& root, const Profile& profile) {
@@ -68,6 +76,10 @@ Profile read_profile(const hdf5::Node& root, const DataSettings& settings, size_
   Profile profile{Schema::of_kept(width)};
   if (settings.train == kBars) profile.means = BarsGenerator(settings.bars, settings.seed).means();
   if (settings.binarize != Binarize::none) profile.grey = shared_grey_scale(settings, width);
+  if (settings.input == Input::reals) profile.whitening = read_whitening(root, settings, width);
+  const bool has_tolerance = root.has("data") && root["data"].has_attribute("training_rows");
+  if (profile.whitens() && !has_tolerance && !is_photographs(settings.train))
+    profile.tolerance = bound_tolerance(profile.whitening);
   if (!root.has("data")) return profile;
   const hdf5::Node group = root["data"];
   profile.schema = read_schema(group, width);

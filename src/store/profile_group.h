@@ -6,7 +6,7 @@
 
 namespace helmholtz {
 
-// All but the whitening, which is among the model's arrays.
+// All but the whitening, which is written with the model's arrays.
 void write_profile(const hdf5::Node& root, const Profile& profile);
 
 // What a file of format 1 lacks is made up from the run's `settings`, or left empty.

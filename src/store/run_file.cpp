@@ -6,11 +6,10 @@
 #include <array>
 
 #include "core/text.h"
+#include "experiment/experiment.h"
 #include "formats/checksum.h"
-#include "models/energy/hierarchy.h"
-#include "models/model.h"
+#include "models/family.h"
 #include "models/optimizer.h"
-#include "settings/experiment.h"
 #include "store/profile_group.h"
 
 namespace helmholtz {
@@ -86,11 +85,6 @@ void write_checkpoint(const Node& group, const Checkpoint& checkpoint) {
   }
 }
 
-State blank_state(const RunIdentity& identity, size_t moments) {
-  const Settings& settings = identity.settings;
-  return {model_arrays(settings.model, settings.data, identity.width), moments};
-}
-
 template <class Open>
 Node open_run(const fs::path& path, const Open& open) {
   Node root = in_context(path.string() + " is damaged, or not a run file", open);
@@ -148,7 +142,7 @@ void write_run_file(const fs::path& path, const RunIdentity& identity, const Pro
     root.set_integer("step", view.step);
     if (!view.history.steps.empty()) {
       const Figures row = view.history.row(view.history.steps.size() - 1);
-      const Figure* latest = find_figure(row, criterion(identity.settings.model));
+      const Figure* latest = find_figure(row, criterion_of(identity.settings).figure);
       root.set("latest_figure", latest->key());
       root.set_number("latest_value", latest->value);
     }
@@ -205,23 +199,18 @@ RunHeader RunFile::header() const {
   });
 }
 
-RunIdentity RunFile::identity() const {
-  return guarded([&] {
+const RunIdentity& RunFile::identity() const {
+  if (identity_) return *identity_;
+  return identity_.emplace(guarded([&] {
     return RunIdentity{resolve_stored(parse_ini(root_.text("settings"), "its settings").given),
                        size_t(root_.integer("data_width")), root_.text("data_fingerprint"),
                        split(root_.text("platforms"), "\n")};
-  });
+  }));
 }
 
 Profile RunFile::profile() const {
-  const RunIdentity run = identity();
-  const DataSettings& data = run.settings.data;
-  Profile profile = guarded([&] { return read_profile(root_, data, run.width); });
-  if (!is_energy(run.settings)) return profile;
-  profile.whitening = whitening_in(parameters(Parameters::best), data);
-  if (profile.training_rows == 0 && !is_photographs(data.train))
-    profile.tolerance = bound_tolerance(profile.whitening);
-  return profile;
+  const RunIdentity& run = identity();
+  return guarded([&] { return read_profile(root_, run.settings.data, run.width); });
 }
 
 History RunFile::history() const {
@@ -252,15 +241,11 @@ Results RunFile::results() const {
 }
 
 State RunFile::parameters(Parameters which) const {
-  State state = blank_state(identity(), 0);
+  State state = blank_state(identity().settings, identity().width, 0);
   guarded([&] {
     const std::string prefix = which == Parameters::last && root_.has("last") ? "last/" : "";
     for (const Array& array : state.arrays()) {
-      if (array.internal()) continue;
-      const std::vector<float> values = root_[prefix + array.name].values<float>();
-      if (values.size() != array.rows() * array.cols())
-        refuse("{} has the wrong shape", array.name);
-      copy_rows({values.data(), array.rows(), array.cols(), array.cols()}, state[array.name]);
+      if (!array.internal()) root_[prefix + array.name].read_into(state[array.name]);
     }
   });
   return state;
@@ -269,9 +254,10 @@ State RunFile::parameters(Parameters which) const {
 uint32_t RunFile::checksum(Parameters which) const { return checksum_of(parameters(which)); }
 
 Checkpoint RunFile::checkpoint() const {
-  const RunIdentity run = identity();
-  Checkpoint checkpoint{.state = blank_state(run, moments_of(run.settings.model.optimizer.kind)),
-                        .history = history()};
+  const RunIdentity& run = identity();
+  Checkpoint checkpoint{
+      .state = blank_state(run.settings, run.width, moments_of(run.settings.model.optimizer.kind)),
+      .history = history()};
   guarded([&] {
     const Node group = root_["resume"];
     checkpoint.step = uint64_t(group.integer("step"));
@@ -279,7 +265,8 @@ Checkpoint RunFile::checkpoint() const {
     while (checkpoint.history.steps.size() > rows) checkpoint.history.drop_last();
     checkpoint.state.unpack(group["state"].values<float>());
     if (group.has("best"))
-      checkpoint.best.emplace(blank_state(run, 0)).unpack(group["best"].values<float>());
+      checkpoint.best.emplace(blank_state(run.settings, run.width, 0))
+          .unpack(group["best"].values<float>());
     if (!group.has("evaluations")) return;
     for (const std::string& name : group["evaluations"].children()) {
       checkpoint.evaluations[name] = read_tally(group["evaluations/" + name]);

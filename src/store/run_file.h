@@ -10,8 +10,8 @@
 #include "core/figures.h"
 #include "core/state.h"
 #include "data/profile.h"
+#include "experiment/resolution.h"
 #include "formats/hdf5.h"
-#include "settings/settings.h"
 
 namespace helmholtz {
 
@@ -88,7 +88,7 @@ class RunFile {
   RunFile(const fs::path& path, std::string_view bytes);
 
   RunHeader header() const;
-  RunIdentity identity() const;
+  const RunIdentity& identity() const;  // valid as long as this object is
   Profile profile() const;
   History history() const;
   Results results() const;
@@ -107,6 +107,7 @@ class RunFile {
 
   fs::path path_;
   mutable hdf5::Node root_;
+  mutable std::optional<RunIdentity> identity_;  // once it has been read
 };
 
 // What identifies a set of parameters.

@@ -3,8 +3,8 @@
 
 #include <vector>
 
+#include "experiment/variants.h"
 #include "formats/files.h"
-#include "settings/variants.h"
 
 namespace helmholtz {
 

@@ -22,7 +22,7 @@ RunState state_of(const RunHeader& header, uint64_t planned_steps) {
 }
 
 void read_results(const RunFile& file, const RunIdentity& identity, RunRecord& run) {
-  const std::string effort = std::to_string(identity.settings.model.helmholtz.eval_samples);
+  const std::string effort = std::to_string(criterion_of(identity.settings).samples);
   for (const auto& [split, figures] : file.results())
     run.results[split] = {figures, basis_of_split(identity, role_named(split), effort)};
   for (const auto& [name, stored] : current_evaluations(folder_of_run(run.file), file, identity))
@@ -37,7 +37,7 @@ void read_saved(RunRecord& run, const StudyVariant* variant, Detail detail) {
   run.progress = {header.step, std::max(header.steps, run.progress.total), 0, header.latest};
   if (header.platforms > 1) run.remark = "resumed on another processor or build";
   if (detail == Detail::state && !header.ran_out_of_patience()) return;
-  const RunIdentity identity = file.identity();
+  const RunIdentity& identity = file.identity();
   if (variant != nullptr) {
     if (const auto found = departures(identity, *variant, run.seed); !found.empty()) {
       run.state = RunState::foreign;
@@ -128,7 +128,7 @@ std::vector<std::string> departures(const RunIdentity& run, const StudyVariant& 
                     std::back_inserter(found));
   if (run.settings.model.steps > variant.steps())
     found.push_back(
-        fmt::format("--steps was {} and is now {}", run.settings.model.steps, variant.steps()));
+        fmt::format("--steps was {} and is now {}", *run.settings.model.steps, variant.steps()));
   return found;
 }
 

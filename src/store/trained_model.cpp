@@ -1,7 +1,7 @@
 #include "store/trained_model.h"
 
+#include "experiment/experiment.h"
 #include "formats/readers.h"
-#include "settings/experiment.h"
 #include "store/survey.h"
 
 namespace helmholtz {
@@ -26,8 +26,8 @@ std::vector<fs::path> inputs_of(const TrainedModel& model, const fs::path& other
 
 LaterData examples_for(const TrainedModel& model, DataLoader& loader, const LaterSource& later,
                        Draw draw) {
-  Settings settings = model.settings();
-  LayoutSettings& layout = settings.data.layout;
+  DataSettings settings = model.settings().data;
+  LayoutSettings& layout = settings.layout;
   layout.header = later.header;
   if (later.index || layout.index != false) layout.index = later.index;
   layout.guesses = false;
@@ -35,7 +35,7 @@ LaterData examples_for(const TrainedModel& model, DataLoader& loader, const Late
 }
 
 const Dataset& own_dataset(const TrainedModel& model, DataLoader& loader) {
-  const Dataset& data = loader.dataset(model.settings(), {.count = 0}, &model.profile);
+  const Dataset& data = loader.dataset(model.settings().data, {.count = 0}, &model.profile);
   const std::vector<std::string> changes =
       data_differences(model.identity.fingerprint, data.fingerprint);
   if (!changes.empty()) refuse("since {} was trained, {}", model.file.string(), changes[0]);

@@ -14,7 +14,8 @@ struct TrainedModel {
   Profile profile;
 
   const Settings& settings() const { return identity.settings; }
-  bool is_energy() const { return helmholtz::is_energy(settings()); }
+  const Family& family() const { return *settings().family; }
+  Fitted fitted() const { return {settings(), profile, parameters}; }
   uint32_t checksum() const { return checksum_of(parameters); }
 };
 

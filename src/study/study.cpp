@@ -22,14 +22,9 @@ Assignments effect_of(const RunIdentity& run, const Dataset& data) {
   if (loop.eval_every == 0 || loop.patience >= (model.steps - 1) / loop.eval_every)
     loop.patience = 0;
   if (loop.eval_examples >= data.valid.count()) loop.eval_examples = 0;
-  loop.average_every = std::min(loop.average_every, model.steps);
-  if (model.helmholtz.nonnegative_every > model.steps) model.helmholtz.nonnegative_every = 0;
-  for (Schedule* schedule : {&model.optimizer.rate, &model.helmholtz.recognition_rate}) {
-    std::vector<Schedule::Phase>& phases = schedule->phases;
-    while (phases.size() > 1 && phases[phases.size() - 2].until >= model.steps) phases.pop_back();
-  }
-  if (model.helmholtz.recognition_rate.phases.empty() && !is_energy(settings))
-    model.helmholtz.recognition_rate = model.optimizer.rate;
+  loop.average_every = std::min(loop.average_every, *model.steps);
+  model.optimizer.rate.drop_phases_from(model.steps);
+  settings.family->drop_unreached(settings);
   Assignments effect = describe(settings);
   for (const char* name : {"valid", "test", "drop-columns", "holdout"}) effect.erase(name);
   effect["data"] = fmt::format("{} {}", run.fingerprint, data.profile.training_rows);
@@ -63,7 +58,8 @@ Study plan_study(const Experiment& experiment, DataLoader& loader, const Team& w
     const auto plan = [&] {
       const size_t shards = variant.settings.loop.shards;
       const Share share = share_of(shards, world.rank() % shards, std::min(shards, world.size()));
-      const Dataset& data = loader.dataset(variant.settings, {share.first, share.count, shards});
+      const Dataset& data =
+          loader.dataset(variant.settings.data, {share.first, share.count, shards});
       const RunIdentity run = identify(variant.settings, data);
       return std::pair(run, effect_of(run, data));
     };

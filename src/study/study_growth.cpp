@@ -4,9 +4,9 @@
 
 #include "core/limits.h"
 #include "core/text.h"
+#include "experiment/options.h"
 #include "formats/checksum.h"
 #include "run/run_folder.h"
-#include "settings/options.h"
 #include "store/survey.h"
 
 namespace helmholtz {
@@ -105,7 +105,7 @@ void find_folder(const fs::path& folder, StudyVariant& variant,
     if (orphans.contains(variant.folder)) break;
     const bool fits = departures(run, variant, run.settings.model.seed).empty() &&
                       (run.settings.model.steps == variant.steps() ||
-                       (!swept_steps && can_be_extended(run.settings.model))) &&
+                       (!swept_steps && can_be_extended(run.settings))) &&
                       (run.settings.loop.patience == variant.settings.loop.patience);
     if (fits && !taken.contains(name)) variant.folder = name;
   }

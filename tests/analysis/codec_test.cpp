@@ -8,7 +8,7 @@
 namespace helmholtz {
 namespace {
 
-using Codec = InScratch;
+using Compression = InScratch;
 
 BitMatrix random_rows(size_t rows, size_t width, double density, Stream& stream) {
   BitMatrix bits(rows, width);
@@ -17,7 +17,7 @@ BitMatrix random_rows(size_t rows, size_t width, double density, Stream& stream)
   return bits;
 }
 
-TEST_F(Codec, RestoresAnyRowsUnderAnyModelOnAnyInstructionSet) {
+TEST_F(Compression, RestoresAnyRowsUnderAnyModelOnAnyInstructionSet) {
   const std::vector<std::string> sets = instruction_sets();
   Stream stream(1, Purpose::test_data, 0, 0);
   for (size_t trial = 0; trial < 300; ++trial) {
@@ -46,20 +46,20 @@ double bits_for_each(const State& state, Word row) {
   return 32 * double(BitsBackCoder(machine_in(state)).encode(rows).size()) / 40'000;
 }
 
-TEST_F(Codec, CodesThePapersVectorAtThreeBitsAndAnyAtItsFreeEnergy) {
+TEST_F(Compression, CodesThePapersVectorAtThreeBitsAndAnyAtItsFreeEnergy) {
   EXPECT_NEAR(bits_for_each(reference::figure_four(), 0b01), 3, 0.02);
   const State state = reference::random_machine(4, {3, 2}, 1);
   EXPECT_NEAR(bits_for_each(state, 0b0110),
               reference::free_energy(machine_in(state), 0b0110) / std::log(2), 0.08);
 }
 
-TEST_F(Codec, KnowsTheLogisticFunction) {
+TEST_F(Compression, KnowsTheLogisticFunction) {
   for (int step = -1000; step <= 1000; ++step) {
     EXPECT_NEAR(chance_of(step * 64), kCertain / (1 + std::exp(-step / 64.0)), 1);
   }
 }
 
-TEST_F(Codec, WritesBarsWithinOnePercentOfTheFreeEnergy) {
+TEST_F(Compression, WritesBarsWithinOnePercentOfTheFreeEnergy) {
   succeed(
       "helmholtz train bars --steps 3e5 --out run && helmholtz sample run --count 40000 --out "
       "images.npy");
@@ -72,7 +72,7 @@ TEST_F(Codec, WritesBarsWithinOnePercentOfTheFreeEnergy) {
   succeed("helmholtz decompress run --in images.hmbb --out back.npy && cmp images.npy back.npy");
 }
 
-TEST_F(Codec, ReadsFormatOneAndRefusesItDamaged) {
+TEST_F(Compression, ReadsFormatOneAndRefusesItDamaged) {
   fs::copy(source_file("tests/fixtures"), ".");
   succeed(
       "helmholtz decompress format1.h5 --in format1.hmbb --out back.csv && cmp back.csv "

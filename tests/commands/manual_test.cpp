@@ -1,5 +1,5 @@
 #include "core/text.h"
-#include "settings/options.h"
+#include "experiment/options.h"
 #include "tests/support/program.h"
 
 namespace helmholtz {

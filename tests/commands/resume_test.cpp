@@ -88,7 +88,7 @@ TEST_F(Resume, AfterManyTimeOutsEvenWithinEvaluations) {
   succeed(train + "whole");
   expect_same_runs("run", "whole");
 
-  const std::string evaluate = " evaluate run --samples 4000 --format json";
+  const std::string evaluate = " evaluate run --samples 10000 --format json";
   EXPECT_GT(finish_in_pieces("helmholtz" + evaluate + " >pieces.json", 200), 1);
   EXPECT_EQ(read_file("pieces.json"), succeed(on_ranks(3) + evaluate));
 }

@@ -1,8 +1,8 @@
 #include <nlohmann/json.hpp>
 
-#include "analysis/inference.h"
 #include "data/bars.h"
 #include "formats/readers.h"
+#include "store/trained_model.h"
 #include "tests/support/program.h"
 
 namespace helmholtz {
@@ -24,7 +24,8 @@ TEST_F(Train, ThePapersRecipeFindsTheBarsAndCleansTheImages) {
 
   BitMatrix noiseless;
   const Examples images = BarsGenerator({}, 9).examples(2000, Purpose::test_data, &noiseless);
-  const BitMatrix cleaned = clean(open_trained("run", Parameters::best), images, 1);
+  const BitMatrix cleaned =
+      open_trained("run", Parameters::best).fitted().recognizer({"cleaned"}).apply(images).bits;
   double wrong = 0;
   for (size_t word = 0; word < size_t{2000} * 4; ++word)
     wrong += std::popcount(cleaned[0][word] ^ noiseless[0][word]);

@@ -238,7 +238,7 @@ TEST_F(Readers, BinarizeGreyDataAsStated) {
                                                   {"once", {0, 0.25, 0.5625, 1}},
                                                   {"afresh", {0, 0.25, 0.5625, 1}}}) {
     const Dataset& data =
-        loader.dataset(resolve({{"data", "grey.csv"}, {"binarize", how}}).settings, {});
+        loader.dataset(resolve({{"data", "grey.csv"}, {"binarize", how}}).settings.data, {});
     EXPECT_THAT(data.profile.means, testing::Pointwise(testing::DoubleNear(0.025), means));
     EXPECT_EQ(data.shards[0].binary(), how != "afresh");
     EXPECT_EQ(data.valid.bits.rows(), 400);

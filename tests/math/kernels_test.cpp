@@ -2,6 +2,7 @@
 
 #include "math/bit_product.h"
 #include "math/dense.h"
+#include "math/energy_units.h"
 #include "math/processor.h"
 #include "math/thin_product.h"
 #include "math/units.h"
@@ -81,7 +82,7 @@ TEST_P(Kernels, GiveLogProbabilitiesAndErrorsAtExtremeLogits) {
     std::array<double, 2> found{};
     log_probabilities(logits, states, found);
     Matrix errors(1, width);
-    add_errors(logits.view().row(0), states[1], 0.5, errors[0]);
+    add_deltas(logits.view().row(0), states[1], 0.5, errors[0]);
     double expected = 0;
     for (size_t c = 0; c < width; ++c) {
       const double sign = get_bit(states[1], c) ? 1 : -1;

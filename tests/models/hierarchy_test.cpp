@@ -4,13 +4,12 @@
 #include <numbers>
 
 #include "analysis/features.h"
-#include "analysis/inference.h"
 #include "data/array_file.h"
 #include "data/patches.h"
 #include "math/dense.h"
 #include "models/energy/likelihood.h"
 #include "models/energy/score_matching.h"
-#include "models/model.h"
+#include "models/family.h"
 #include "tests/support/program.h"
 
 namespace helmholtz {
@@ -64,7 +63,7 @@ TEST_F(Energy, HasTheKnownPartitionFunction) {
 
 TEST_F(Energy, LossIsMinusHalfTheDimensionsOnWhitenedDataWithNoLayer) {
   const Matrix rows = product(normals(5000, 7), normals(7, 7));
-  const Matrix white = whiten(fit_whitening(rows, 0, 0), rows);
+  const Matrix white = whiten(fit_whitening(rows, {}, 0), rows);
   EXPECT_NEAR(value_of(OneLayer(Matrix(7, 1), {0}, 0.5).measure(white, 1), "score_matching_loss"),
               -3.5, 1e-3);
 }
@@ -112,8 +111,8 @@ TEST_F(Energy, UnmixesSixteenSourcesAndKnowsTheirLikelihood) {
   for (const char* option : options) {
     succeed(fmt::format("rm -rf run; helmholtz train --model energy --data mixed.npy {} --out run",
                         option));
-    EXPECT_LT(amari_distance(
-                  product(mixing, transposed(features_of(open_trained("run", Parameters::best))))),
+    EXPECT_LT(amari_distance(product(
+                  mixing, transposed(open_trained("run", Parameters::best).fitted().features()))),
               0.01)
         << option;
   }
@@ -123,9 +122,8 @@ TEST_F(Energy, UnmixesSixteenSourcesAndKnowsTheirLikelihood) {
   DataLoader loader;
   const Examples& held_out = own_dataset(model, loader).valid;
   const auto measure = [&](size_t temperatures) {
-    return evaluate_now(plan_evaluation(model.settings().model, model.settings().data,
-                                        model.parameters, held_out,
-                                        {held_out.count(), 256, false, temperatures}));
+    return evaluate_now(
+        model.fitted().plan_evaluation(held_out, {held_out.count(), 256, false, temperatures}));
   };
   const Figures exact = measure(0);
   EXPECT_NEAR(value_of(measure(4000), "log_partition"), value_of(exact, "log_partition"), 0.1);
@@ -135,7 +133,7 @@ TEST_F(Energy, UnmixesSixteenSourcesAndKnowsTheirLikelihood) {
 
   // Half of a halved t with four degrees of freedom lies within 0.3703 of zero.
   const std::vector<float> sources =
-      without_padding(product(draw_fantasies(model, 500, 1, 0).values, pseudo_inverse(mixing)));
+      without_padding(product(model.fitted().sample(500, 1, 0).values, pseudo_inverse(mixing)));
   EXPECT_NEAR(
       double(std::ranges::count_if(sources, [](float s) { return std::abs(s) < 0.3703; })) / 8000,
       0.5, 0.03);
@@ -149,7 +147,7 @@ TEST_F(Energy, WhiteningSurvivesConstantRepeatedAndBadlyScaledColumns) {
     rows[r][3] *= 1e-3F;
     rows[r][4] = 1e3F * rows[r][4] + 5e3F;
   }
-  const Whitening whitening = fit_whitening(rows, 0, 0);
+  const Whitening whitening = fit_whitening(rows, {}, 0);
   const Matrix white = whiten(whitening, rows);
   const Matrix covariance = product(transposed(white), white);
   ASSERT_EQ(white.cols(), 3);
@@ -157,7 +155,7 @@ TEST_F(Energy, WhiteningSurvivesConstantRepeatedAndBadlyScaledColumns) {
     EXPECT_NEAR(covariance[i / 3][i % 3] / 3000, i % 4 == 0 ? 1 : 0, 1e-3);
   EXPECT_THAT([&] { fit_whitening(rows, 4, 0); }, refuses("varies in only 3"));
 
-  const Whitening compressed = fit_whitening(rows, 0, 0.5);
+  const Whitening compressed = fit_whitening(rows, {}, 0.5);
   const Matrix restored = unwhiten(compressed, whiten(compressed, rows));
   for (size_t c = 0; c < 5; ++c)
     EXPECT_NEAR(restored[9][c], rows[9][c], 1e-3 * (1 + std::abs(rows[9][c])));
@@ -227,7 +225,7 @@ double spread(std::span<const float> filter) {
 }
 
 void expect_pools_of_local_filters(const TrainedModel& model) {
-  const Matrix filters = features_of(model);
+  const Matrix filters = model.fitted().features();
   std::vector<double> spreads(100);
   std::vector<double> angles(100);
   for (size_t f = 0; f < 100; ++f)

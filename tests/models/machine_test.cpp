@@ -3,8 +3,8 @@
 
 #include "data/bars.h"
 #include "data/batches.h"
-#include "models/model.h"
-#include "settings/settings.h"
+#include "experiment/resolution.h"
+#include "models/family.h"
 #include "tests/reference/plain_machine.h"
 #include "tests/support/scratch.h"
 
@@ -33,11 +33,12 @@ void expect_steps_follow(Assignments given, const std::string& direction,
                 {"optimizer", "sgd"},
                 {"rate", "1e-3"},
                 {"decay", "none"},
+                {"steps", "1e6"},
                 {"batch", "200"}});
   const Settings settings = resolve(given).settings;
   const Dataset data{.settings = settings.data, .width = 3, .shards = {copies_of(kData, 3, 200)}};
   const State start = random_machine(3, {2, 1}, 5);
-  const auto model = make_model(settings.model, data);
+  const auto model = settings.family->make_trainer(settings, data);
   const size_t steps = draws / settings.model.batch;
   std::vector<double> mean(start.values().size());
   State state;
@@ -83,8 +84,8 @@ TEST(WeightDecay, ShrinksTheWeightsOfEitherModelAndLeavesTheBiases) {
       data.profile.means.assign(3, 0.3);
       if (family == "energy")
         data.shards = {data.sample = {.values = to_floats(data.shards[0].bits)}};
-      const auto model = make_model(settings.model, data);
-      State state = model->initial_state();
+      const auto model = settings.family->make_trainer(settings, data);
+      State state = initial_state(*model, settings, data);
       model->advance(state, 0, 0, steps);
       return state;
     };
@@ -164,9 +165,9 @@ TEST(Estimators, VimcoClimbsTheMultiSampleBound) {
 }
 
 Figures measure(const State& state, const Examples& examples, size_t samples) {
-  const DataSettings data;
+  const Settings settings = resolve({{"data", "table"}}).settings;
   return evaluate_now(
-      plan_evaluation({}, data, state, examples, {examples.count(), samples, true}));
+      Fitted{settings, {}, state}.plan_evaluation(examples, {examples.count(), samples, true}));
 }
 
 TEST(FreeEnergy, TwoFourBitCodesAreAsGoodAsOneOfThreeBits) {

@@ -203,7 +203,8 @@ struct FastCase {
   }
 
   // The product's alpha is a logarithm, so its entries carry `power` factors of alpha.
-  Json layer_json(const ScoreMatching::Slopes& values, size_t layer, double sign, int power) const {
+  Json layer_json(const ScoreMatching::Gradients& values, size_t layer, double sign,
+                  int power) const {
     Json out{{"W", matrix_as_json(transpose(values.weights), sign)},
              {"beta", matrix_as_json(values.beta, sign)[0]}};
     for (size_t c = 0; c < values.alpha.cols(); ++c)
@@ -212,13 +213,13 @@ struct FastCase {
     return out;
   }
 
-  Json loss_and_slopes(const EnergyBatch& batch) {
+  Json loss_and_gradients(const EnergyBatch& batch) {
     const Reals losses = loss.losses(hierarchy, batch);
     Json out{{"loss", std::reduce(losses.begin(), losses.end()) / double(losses.size())}};
-    loss.find_slopes(hierarchy, batch);
+    loss.find_gradients(hierarchy, batch);
     for (size_t l = 0; l < hierarchy.layers.size(); ++l)
-      out["grads"].push_back(layer_json(loss.slopes(l), l, -1, 1));
-    if (batch.carried.rows == 0) out["grad_eps"] = -loss.epsilon_slope(batch.points);
+      out["grads"].push_back(layer_json(loss.gradients(l), l, -1, 1));
+    if (batch.carried.rows == 0) out["grad_eps"] = -loss.epsilon_gradient(batch.points);
     return out;
   }
 
@@ -235,14 +236,15 @@ TEST_P(FastPath, MatchesTheOracleJointlyAndSliced) {
   for (const Json& given : oracle_cases()) {
     if (given["objective"] != "joint") continue;
     FastCase fast(given);
-    Json found = fast.loss_and_slopes({fast.points});
+    Json found = fast.loss_and_gradients({fast.points});
     const Landscape& landscape = fast.loss.landscape();
     found["energy"] = landscape.energies(fast.hierarchy, fast.points);
     found["grad_energy"] = matrix_as_json(landscape.gradient());
     for (size_t l = 0; l < fast.hierarchy.layers.size(); ++l) {
-      found["fisher_diag"][l] = fast.layer_json(
-          fast.loss.fisher_diagonal(fast.hierarchy, l, l == 0 ? fast.points : landscape[l - 1].x),
-          l, 1, 2);
+      found["fisher_diag"][l] =
+          fast.layer_json(fast.loss.fisher_diagonal(fast.hierarchy, l,
+                                                    l == 0 ? fast.points : landscape[l - 1].output),
+                          l, 1, 2);
     }
     if (given.contains("sliced")) {
       const Json& signs = given["sliced"]["probes"];
@@ -251,7 +253,7 @@ TEST_P(FastPath, MatchesTheOracleJointlyAndSliced) {
         probes[i / 12][i % 4][i % 3] =
             signs[i % 4][i / 12][i % 3].get<float>() / std::sqrt(float(probes.size()));
       }
-      found["sliced"] = fast.loss_and_slopes({fast.points, probes});
+      found["sliced"] = fast.loss_and_gradients({fast.points, probes});
     }
     expect_close(found, given, 1e-4);
   }
@@ -268,7 +270,7 @@ TEST_P(FastPath, MatchesTheOracleInGreedyTraining) {
   expect_close(
       {{"x", matrix_as_json(propagation.points())}, {"h", matrix_as_json(propagation.gradient())}},
       given["propagated"][1], 1e-4);
-  Json found = fast.loss_and_slopes({propagation.points(), {}, propagation.gradient()});
+  Json found = fast.loss_and_gradients({propagation.points(), {}, propagation.gradient()});
   found["grad_energy"] = matrix_as_json(fast.loss.landscape().gradient());
   expect_close(found, given, 1e-4);
 }
@@ -280,12 +282,12 @@ TEST_P(FastPath, GivesTheExactSlopesFromAllSignProbesAndOverFrozenLayers) {
     std::vector<Matrix> probes(8, fast.points);
     for (size_t i = 0; i < size_t{8} * 12; ++i)
       probes[i / 12][i % 4][i % 3] = ((i / 12 >> i % 3) % 2 == 0 ? 1.0F : -1.0F) / std::sqrt(8.0F);
-    expect_close(fast.loss_and_slopes({fast.points, probes}), given, 1e-4);
+    expect_close(fast.loss_and_gradients({fast.points, probes}), given, 1e-4);
 
     const size_t top = fast.hierarchy.layers.size() - 1;
     ScoreMatching frozen;
-    frozen.find_slopes(fast.hierarchy, {fast.points}, top);
-    expect_close(fast.layer_json(frozen.slopes(top), top, -1, 1), given["grads"][top], 1e-4);
+    frozen.find_gradients(fast.hierarchy, {fast.points}, top);
+    expect_close(fast.layer_json(frozen.gradients(top), top, -1, 1), given["grads"][top], 1e-4);
   }
 }
 

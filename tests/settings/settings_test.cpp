@@ -1,5 +1,6 @@
 #include "core/numbers.h"
-#include "settings/variants.h"
+#include "experiment/variants.h"
+#include "models/helmholtz/machine_settings.h"
 #include "tests/support/scratch.h"
 
 namespace helmholtz {
@@ -78,8 +79,10 @@ TEST(Options, NeverSilentlyDoNothing) {
   }
   EXPECT_EQ(describe(with("rate = 0.3")[0].settings).at("rate"), "0.3");
   EXPECT_EQ(describe(with("hidden = 36")[0].settings).at("hidden-bias"), "-4");
-  EXPECT_EQ(
-      with("samples = 7\nsweep = algorithm=wake-sleep,rws")[1].settings.model.helmholtz.samples, 7);
+  EXPECT_EQ(with("samples = 7\nsweep = algorithm=wake-sleep,rws")[1]
+                .settings.own<MachineSettings>()
+                .samples,
+            7);
 }
 
 TEST(Schedules, ChangeByLayerAndPhase) {

@@ -2,8 +2,8 @@
 #include <nlohmann/json.hpp>
 
 #include "core/text.h"
+#include "experiment/options.h"
 #include "formats/checksum.h"
-#include "settings/options.h"
 #include "tests/support/program.h"
 
 namespace helmholtz {

@@ -1,5 +1,6 @@
 // Annealed importance sampling (Neal) with Hamiltonian moves, from the unit Gaussian that fits
-// whitened data to the model.
+// whitened data to the model. Chains pass through the energies E_t = (1 - t) |x|^2 / 2 + t E(x) as
+// t rises from 0 to 1, and each step adds E_before(x) - E_after(x) to a chain's log weight.
 #pragma once
 
 #include <vector>

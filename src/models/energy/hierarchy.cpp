@@ -12,14 +12,9 @@ std::string internal_array(size_t layer, const char* part) {
   return "internal/" + layer_array(layer, part);
 }
 
-std::vector<Array> hierarchy_arrays(size_t width, size_t dimensions,
-                                    const std::vector<size_t>& hidden) {
-  const Axis columns{"columns", width};
+std::vector<Array> hierarchy_arrays(size_t dimensions, const std::vector<size_t>& hidden) {
   Axis from{"units0", dimensions};
-  std::vector<Array> arrays{{"whitening/mean", {columns}, Array::Role::fixed},
-                            {"whitening/matrix", {columns, from}, Array::Role::fixed},
-                            {"whitening/gain", {}, Array::Role::fixed},
-                            {kEpsilonArray, {}}};
+  std::vector<Array> arrays{{kEpsilonArray, {}}};
   for (size_t l = 0; l < hidden.size(); ++l) {
     const Axis to{fmt::format("units{}", l + 1), hidden[l]};
     arrays.insert(arrays.end(), {{layer_array(l, "weights"), {from, to}},
@@ -32,49 +27,40 @@ std::vector<Array> hierarchy_arrays(size_t width, size_t dimensions,
   return arrays;
 }
 
-Hierarchy hierarchy_in(const State& state, const ModelSettings& settings) {
+Hierarchy hierarchy_in(const State& state, const Settings& settings) {
   Hierarchy hierarchy{{}, *state[kEpsilonArray].data};
-  for (size_t l = 0; l < settings.hidden.size(); ++l) {
-    hierarchy.layers.push_back({settings.energy.nonlinearity[l], state[layer_array(l, "weights")],
-                                state[layer_array(l, "alpha")].data,
-                                state[layer_array(l, "beta")].data});
+  for (size_t l = 0; l < settings.model.depth(); ++l) {
+    hierarchy.layers.push_back(
+        {energy_of(settings).nonlinearity[l], state[layer_array(l, "weights")],
+         state[layer_array(l, "alpha")].data, state[layer_array(l, "beta")].data});
   }
   return hierarchy;
 }
 
-void store_whitening(const Whitening& whitening, State& state) {
-  copy_rows(whitening.mean, state["whitening/mean"]);
-  copy_rows(whitening.matrix, state["whitening/matrix"]);
-  *state["whitening/gain"].data = float(whitening.gain);
-}
-
-Whitening whitening_in(const State& state, const DataSettings& data) {
-  return {Matrix(state["whitening/mean"]), Matrix(state["whitening/matrix"]), data.contrast,
-          *state["whitening/gain"].data};
-}
-
-void check_hierarchy(const ModelSettings& settings, size_t dimensions) {
-  const EnergySettings& own = settings.energy;
-  const size_t depth = settings.hidden.size();
-  if (own.training != Training::joint && (depth == 1 || settings.steps < 2 * depth)) {
+void check_hierarchy(const Settings& settings) {
+  const EnergySettings& own = energy_of(settings);
+  const std::vector<size_t> hidden = settings.model.widths();
+  const size_t depth = hidden.size();
+  const size_t dimensions = settings.data.dimensions;
+  if (own.training != Training::joint && (depth == 1 || settings.model.steps < 2 * depth)) {
     refuse(
         "--training: layer by layer needs two or more --hidden layers, and two --steps for each");
   }
   for (size_t l = 0; l < depth; ++l) {
-    if (own.epsilon == 0 && (own.nonlinearity[l] == Nonlinearity::asinh ||
-                             settings.hidden[0] < dimensions || own.learn_epsilon)) {
+    if (own.epsilon == 0 && (own.nonlinearity[l] == Nonlinearity::asinh || hidden[0] < dimensions ||
+                             own.learn_epsilon)) {
       refuse(
           "--epsilon 0 cannot be learned, and gives a density only with student-t layers and at "
           "least {} units in the first",
           dimensions);
     }
     if (own.training != Training::greedy || l + 1 == depth) continue;
-    if (settings.hidden[l] != dimensions) {
+    if (hidden[l] != dimensions) {
       refuse(
           "--training greedy needs square layers under the top one, or their output has no "
           "density: layer {} "
           "has {} units for {} dimensions. Use joint or frozen",
-          l + 1, settings.hidden[l], dimensions);
+          l + 1, hidden[l], dimensions);
     }
     if (own.nonlinearity[l] != Nonlinearity::asinh) {
       refuse(

@@ -1,13 +1,15 @@
-// The Cooperative Energy Hierarchy's parameters. docs/energy.md has the mathematics.
+// The Cooperative Energy Hierarchy's parameters. From a whitened example x_0, layer l computes
+//
+//     u_l = x_(l-1) W_l + beta_l        x_l = alpha_l f(u_l)
+//
+// and the energy is E = epsilon |x_0|^2 + the sum of every unit's output. p(x_0) is exp(-E) / Z.
 #pragma once
 
 #include <string>
 #include <vector>
 
 #include "core/state.h"
-#include "data/data_settings.h"
-#include "data/whitening.h"
-#include "models/model_settings.h"
+#include "models/energy/energy_settings.h"
 
 namespace helmholtz {
 
@@ -31,14 +33,10 @@ constexpr const char* kEpsilonArray = "hierarchy/epsilon";
 std::string layer_array(size_t layer, const char* part);
 std::string internal_array(size_t layer, const char* part);
 
-std::vector<Array> hierarchy_arrays(size_t width, size_t dimensions,
-                                    const std::vector<size_t>& hidden);
-Hierarchy hierarchy_in(const State& state, const ModelSettings& settings);
-
-void store_whitening(const Whitening& whitening, State& state);
-Whitening whitening_in(const State& state, const DataSettings& data);
+std::vector<Array> hierarchy_arrays(size_t dimensions, const std::vector<size_t>& hidden);
+Hierarchy hierarchy_in(const State& state, const Settings& settings);
 
 // Refuses a hierarchy that has no density, or that its way of training does not apply to.
-void check_hierarchy(const ModelSettings& settings, size_t dimensions);
+void check_hierarchy(const Settings& settings);
 
 }  // namespace helmholtz

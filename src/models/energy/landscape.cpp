@@ -22,11 +22,13 @@ void Landscape::ascend(const Hierarchy& hierarchy, ConstView points, bool for_en
     const Hierarchy::Layer& parameters = hierarchy.layers[l];
     Layer& layer = layers_[l];
     const size_t width = parameters.weights.cols;
-    layer.u.reshape(points.rows, width);
-    layer.s.reshape(points.rows, width);
-    layer.x.reshape(for_energies || l + 1 < layers_.size() ? points.rows : 0, width);
-    multiply(l == 0 ? points : layers_[l - 1].x, weights(hierarchy, l, false), layer.u);
-    activate(parameters.kind, parameters.alpha, parameters.beta, layer.u, layer.s, layer.x);
+    layer.preactivation.reshape(points.rows, width);
+    layer.derivative.reshape(points.rows, width);
+    layer.output.reshape(for_energies || l + 1 < layers_.size() ? points.rows : 0, width);
+    multiply(l == 0 ? points : layers_[l - 1].output, weights(hierarchy, l, false),
+             layer.preactivation);
+    activate(parameters.kind, parameters.alpha, parameters.beta, layer.preactivation,
+             layer.derivative, layer.output);
     widest = std::max(widest, width);
   }
   constants_.reshape(3, widest);
@@ -37,10 +39,10 @@ void Landscape::ascend(const Hierarchy& hierarchy, ConstView points, bool for_en
 void Landscape::descend(const Hierarchy& hierarchy, ConstView points, ConstView carried) {
   for (size_t l = layers_.size() - 1; l-- > 0;) {
     Layer& layer = layers_[l];
-    layer.pull.reshape(points.rows, layer.u.cols());
-    layer.delta.reshape(points.rows, layer.u.cols());
-    multiply(delta(l + 1), weights(hierarchy, l + 1, true), layer.pull);
-    multiply_elements(layer.s, layer.pull, 1, layer.delta);
+    layer.upstream.reshape(points.rows, layer.preactivation.cols());
+    layer.delta.reshape(points.rows, layer.preactivation.cols());
+    multiply(delta(l + 1), weights(hierarchy, l + 1, true), layer.upstream);
+    multiply_elements(layer.derivative, layer.upstream, 1, layer.delta);
   }
   gradient_.reshape(points.rows, points.cols);
   multiply(delta(0), weights(hierarchy, 0, true), gradient_);
@@ -51,7 +53,8 @@ void Landscape::descend(const Hierarchy& hierarchy, ConstView points, ConstView 
 std::vector<double> Landscape::energies(const Hierarchy& hierarchy, ConstView points) const {
   std::vector<double> sums(points.rows);
   add_row_products(points, points, hierarchy.epsilon, sums);
-  for (const Layer& layer : layers_) add_row_products(layer.x, constant(1, layer.x), 1, sums);
+  for (const Layer& layer : layers_)
+    add_row_products(layer.output, constant(1, layer.output), 1, sums);
   return sums;
 }
 
@@ -60,6 +63,10 @@ Propagation::Propagation(Hierarchy lower) : lower_(std::move(lower)) {
     inverses_.push_back(transpose(pseudo_inverse(layer.weights)));
 }
 
+// A square layer maps x to y = alpha asinh(u), with u = x W + beta. The density of y is that of x
+// over the Jacobian, so the energy gains the logarithm of each unit's derivative, and y's own sum:
+//
+//     dE/dy = 1 + (dE/dx W^-T - u / (1 + u^2)) / derivative
 void Propagation::carry(ConstView points) {
   landscape_.ascend(lower_, points, true);
   gradient_.reshape(points.rows, points.cols);
@@ -67,12 +74,12 @@ void Propagation::carry(ConstView points) {
   for (size_t l = 0; l < lower_.layers.size(); ++l) {
     multiply(l == 0 ? points : gradient_, inverses_[l], solved_, l == 0 ? 2 * lower_.epsilon : 1);
     for (size_t r = 0; r < points.rows; ++r) {
-      const float* u = landscape_[l].u[r];
-      const float* s = landscape_[l].s[r];
+      const float* u = landscape_[l].preactivation[r];
+      const float* derivative = landscape_[l].derivative[r];
       const float* solved = solved_[r];
       float* out = gradient_[r];
       for (size_t c = 0; c < points.cols; ++c)
-        out[c] = 1 + (solved[c] - u[c] / (1 + u[c] * u[c])) / s[c];
+        out[c] = 1 + (solved[c] - u[c] / (1 + u[c] * u[c])) / derivative[c];
     }
   }
 }

@@ -8,15 +8,20 @@
 
 namespace helmholtz {
 
-// The energy and its gradient at a batch of points, with what each layer did on the way.
+// The energy and its gradient at a batch of points, with what each layer did on the way. The
+// gradient is found by backpropagation:
+//
+//     delta_l = dE/du_l = derivative_l (1 + upstream_l)        upstream_l = delta_(l+1) W_(l+1)^T
+//     dE/dx_0 = delta_1 W_1^T + 2 epsilon x_0
 class Landscape {
  public:
+  // Each is [points, units].
   struct Layer {
-    Matrix u;
-    Matrix x;  // for the top layer, only if the energies were asked for
-    Matrix s;
-    Matrix pull;   // what the layers above add to the energy's slope with respect to x
-    Matrix delta;  // s * (1 + pull); the top layer has no pull, so there it is s itself
+    Matrix preactivation;
+    Matrix output;      // for the top layer, only if the energies were asked for
+    Matrix derivative;  // of the output with respect to the preactivation
+    Matrix upstream;    // these two are not kept for the top layer, which has nothing upstream
+    Matrix delta;
   };
 
   // Promises that the weights stay as they are from now on, which makes their products quicker.
@@ -32,12 +37,12 @@ class Landscape {
 
   const Layer& operator[](size_t layer) const { return layers_[layer]; }
   ConstView delta(size_t layer) const {
-    return layer + 1 == layers_.size() ? layers_[layer].s : layers_[layer].delta;
+    return layer + 1 == layers_.size() ? layers_[layer].derivative : layers_[layer].delta;
   }
-  ConstView pull(size_t layer) const {
-    return layer + 1 == layers_.size() ? zeros(layer) : layers_[layer].pull;
+  ConstView upstream(size_t layer) const {
+    return layer + 1 == layers_.size() ? zeros(layer) : layers_[layer].upstream;
   }
-  ConstView zeros(size_t layer) const { return constant(0, layers_[layer].u); }
+  ConstView zeros(size_t layer) const { return constant(0, layers_[layer].preactivation); }
 
  private:
   ConstView constant(size_t value, ConstView like) const {
@@ -59,7 +64,7 @@ class Propagation {
   explicit Propagation(Hierarchy lower);
   void carry(ConstView points);
 
-  ConstView points() const { return landscape_[lower_.layers.size() - 1].x; }
+  ConstView points() const { return landscape_[lower_.layers.size() - 1].output; }
   ConstView gradient() const { return gradient_; }
 
  private:

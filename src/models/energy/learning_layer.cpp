@@ -7,7 +7,7 @@
 
 namespace helmholtz {
 
-void Stepper::step(View values, ConstView slope, ConstView fisher, bool penalised) const {
+void Stepper::step(View values, ConstView gradient, ConstView fisher, bool penalised) const {
   Update update = plan_update(settings, rate, earlier);
   if (settings.kind == Optimizer::natural) {
     const std::span<float> mean(values.data + 2 * moment_distance, values.with_padding().size());
@@ -15,24 +15,25 @@ void Stepper::step(View values, ConstView slope, ConstView fisher, bool penalise
     update.damping = std::max(0.01F * total / float(values.rows * values.cols), 1e-30F);
   }
   apply_update(penalised ? with_penalties(update, settings, rate) : update, values.with_padding(),
-               slope.data, moment_distance);
+               gradient.data, moment_distance);
 }
 
-void Stepper::step_positive(View values, View slope, ConstView fisher, float floor) const {
+void Stepper::step_positive(View values, View gradient, ConstView fisher, float floor) const {
   for (size_t c = 0; c < values.cols; ++c) {
     const float excess = std::max(values[0][c] - floor, 1e-6F);
-    slope[0][c] *= excess / values[0][c];
+    gradient[0][c] *= excess / values[0][c];
     values[0][c] = std::log(excess);
   }
-  step(values, slope, fisher);
+  step(values, gradient, fisher);
   for (float& value : values.row(0)) value = floor + std::exp(value);
 }
 
-LearningLayer::LearningLayer(const ModelSettings& settings, size_t index, State& state)
-    : settings_(settings),
+LearningLayer::LearningLayer(const Settings& settings, size_t index, State& state)
+    : settings_(energy_of(settings)),
+      seed_(settings.model.seed),
       index_(index),
-      kind_(settings.energy.nonlinearity[index]),
-      constraint_(settings.energy.constraint[index]),
+      kind_(settings_.nonlinearity[index]),
+      constraint_(settings_.constraint[index]),
       weights_(state[layer_array(index, "weights")]),
       alpha_(state[layer_array(index, "alpha")]),
       beta_(state[layer_array(index, "beta")]),
@@ -41,14 +42,13 @@ LearningLayer::LearningLayer(const ModelSettings& settings, size_t index, State&
 
 // Non-negative weights are meant for inputs that start at zero.
 bool LearningLayer::standardises() const {
-  return index_ > 0 && settings_.energy.nonlinearity[index_ - 1] == Nonlinearity::asinh &&
+  return index_ > 0 && settings_.nonlinearity[index_ - 1] == Nonlinearity::asinh &&
          constraint_.kind != Constraint::Kind::sum;
 }
 
 void LearningLayer::measure(ConstView inputs) {
   // Centring shows up in beta, which a Student-t layer has only in greedy training.
-  const bool centres =
-      kind_ == Nonlinearity::asinh || settings_.energy.training == Training::greedy;
+  const bool centres = kind_ == Nonlinearity::asinh || settings_.training == Training::greedy;
   double variance = 0;
   for (size_t c = 0; c < inputs.cols; ++c) {
     double sum = 0;
@@ -67,7 +67,7 @@ void LearningLayer::measure(ConstView inputs) {
 void LearningLayer::start(ConstView inputs) {
   *scale_ = 1;
   if (standardises()) measure(inputs);
-  Stream(settings_.seed, Purpose::initial_weights, 0, index_).fill_normal(weights_);
+  Stream(seed_, Purpose::initial_weights, 0, index_).fill_normal(weights_);
   const bool pools = constraint_.kind == Constraint::Kind::sum;
   if (pools) {  // each unit starts from an input of its own, and a little of all others
     for (float& weight : weights_.with_padding())
@@ -115,18 +115,17 @@ Matrix LearningLayer::standardised(ConstView inputs) const {
   return result;
 }
 
-void LearningLayer::learn(ScoreMatching::Slopes& slopes, const ScoreMatching::Slopes& fisher,
-                          const Stepper& stepper) {
+void LearningLayer::learn(ScoreMatching::Gradients& gradients,
+                          const ScoreMatching::Gradients& fisher, const Stepper& stepper) {
   if (standardises()) {
     to_standard();
-    multiply(transposed(mean_), slopes.beta, slopes.weights, -1 / *scale_, 1 / *scale_);
+    multiply(transposed(mean_), gradients.beta, gradients.weights, -1 / *scale_, 1 / *scale_);
   }
-  stepper.step(weights_, slopes.weights, fisher.weights, true);
+  stepper.step(weights_, gradients.weights, fisher.weights, true);
   // Without epsilon, a square layer has a density only while every alpha is above a half.
-  const bool bounded =
-      index_ == 0 && settings_.energy.epsilon == 0 && weights_.rows == weights_.cols;
-  stepper.step_positive(alpha_, slopes.alpha, fisher.alpha, bounded ? 0.5F : 0);
-  if (kind_ == Nonlinearity::asinh) stepper.step(beta_, slopes.beta, fisher.beta);
+  const bool bounded = index_ == 0 && settings_.epsilon == 0 && weights_.rows == weights_.cols;
+  stepper.step_positive(alpha_, gradients.alpha, fisher.alpha, bounded ? 0.5F : 0);
+  if (kind_ == Nonlinearity::asinh) stepper.step(beta_, gradients.beta, fisher.beta);
   constrain();
   to_raw();
 }

@@ -12,10 +12,10 @@ struct Stepper {
   uint64_t earlier;  // steps in this stage
   size_t moment_distance;
 
-  void step(View values, ConstView slope, ConstView fisher, bool penalised = false) const;
+  void step(View values, ConstView gradient, ConstView fisher, bool penalised = false) const;
 
-  // For values that must stay above `floor`, with a slope with respect to their logarithm.
-  void step_positive(View values, View slope, ConstView fisher, float floor) const;
+  // For values that must stay above `floor`, with a gradient with respect to their logarithm.
+  void step_positive(View values, View gradient, ConstView fisher, float floor) const;
 };
 
 // Starts and changes one layer's parameters in a State.
@@ -24,12 +24,12 @@ struct Stepper {
 // inputs were standardised. The State always holds the parameters for the raw inputs.
 class LearningLayer {
  public:
-  LearningLayer(const ModelSettings& settings, size_t index, State& state);
+  LearningLayer(const Settings& settings, size_t index, State& state);
 
   // `inputs` are what it receives for a sample of the training data.
   void start(ConstView inputs);
 
-  void learn(ScoreMatching::Slopes& slopes, const ScoreMatching::Slopes& fisher,
+  void learn(ScoreMatching::Gradients& gradients, const ScoreMatching::Gradients& fisher,
              const Stepper& stepper);
   Matrix standardised(ConstView inputs) const;
 
@@ -41,7 +41,8 @@ class LearningLayer {
   void shift_beta(float sign);
   void constrain();
 
-  const ModelSettings& settings_;
+  const EnergySettings& settings_;
+  uint64_t seed_;
   size_t index_;
   Nonlinearity kind_;
   Constraint constraint_;

@@ -3,7 +3,6 @@
 #include <cmath>
 #include <memory>
 #include <numbers>
-#include <numeric>
 
 #include "math/dense.h"
 #include "math/log_sum.h"
@@ -121,19 +120,22 @@ Evaluation plan_energy_evaluation(const Hierarchy& hierarchy, const Whitening& w
     figures.push_back({"examples", "", total.count()});
     return figures;
   };
-  return {row_blocks + chain_blocks, quantities, request.rows, kBlockRows, measure, conclude};
+  Evaluation evaluation{
+      row_blocks + chain_blocks, quantities, request.rows, kBlockRows, measure, conclude};
+  evaluation.remarks = {
+      {"likelihood_method",
+       exact ? "closed form"
+             : fmt::format("annealed importance sampling, {} chains", *request.samples)},
+      {"likelihood_space",
+       fmt::format("{} whitened dimensions{}", hierarchy.dimensions(),
+                   whitening.contrast > 0 ? ", after contrast compression" : "")}};
+  return evaluation;
 }
 
-double gaussian_log_likelihood(ConstView whitened) {
-  std::vector<double> energies(whitened.rows);
-  add_row_products(whitened, whitened, 0.5, energies);
-  return -std::reduce(energies.begin(), energies.end()) / double(whitened.rows) -
-         double(whitened.cols) / 2 * std::log(2 * std::numbers::pi);
-}
-
-std::string likelihood_space(const DataSettings& data) {
-  return fmt::format("{} whitened dimensions{}", data.dimensions,
-                     data.contrast > 0 ? ", after contrast compression" : "");
+double estimate_log_partition(const Fitted& model, size_t chains) {
+  const Examples none;
+  return value_of(evaluate_now(model.plan_evaluation(none, {0, std::max<size_t>(chains, 2)})),
+                  "log_partition");
 }
 
 }  // namespace helmholtz

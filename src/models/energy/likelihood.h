@@ -4,9 +4,8 @@
 #include <optional>
 #include <string>
 
-#include "data/examples.h"
 #include "models/energy/hierarchy.h"
-#include "models/evaluation.h"
+#include "models/fitted.h"
 
 namespace helmholtz {
 
@@ -19,10 +18,7 @@ Evaluation plan_energy_evaluation(const Hierarchy& hierarchy, const Whitening& w
                                   uint64_t seed, const Examples& examples,
                                   const EvaluationRequest& request);
 
-// The mean under the unit Gaussian, which whitening has fitted to the training rows.
-double gaussian_log_likelihood(ConstView whitened);
-
-// What the log-likelihood is a density over.
-std::string likelihood_space(const DataSettings& data);
+// log Z as an evaluation with so many `chains` gives it.
+double estimate_log_partition(const Fitted& model, size_t chains);
 
 }  // namespace helmholtz

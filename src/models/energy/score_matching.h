@@ -1,4 +1,11 @@
-// The score matching loss J = |grad E|^2 / 2 - Laplacian E, and its slopes.
+// The score matching loss J = |grad E|^2 / 2 - Laplacian E, and its gradients. In d dimensions,
+//
+//     Laplacian E = 2 epsilon d + the sum over all units of curvature * |du/dx_0|^2
+//
+// A first-layer unit's |du/dx_0|^2 is the squared length of its weights. Higher up it is the sum of
+// its squared tangents, du/dx_0 . v, over the probes v: the axes, or random signs that give it on
+// average. The gradients come from running these passes in reverse; math/energy_units.h defines the
+// words.
 #pragma once
 
 #include <span>
@@ -19,7 +26,7 @@ struct EnergyBatch {
 class ScoreMatching {
  public:
   // One for each parameter of a layer; for alpha, with respect to its logarithm.
-  struct Slopes {
+  struct Gradients {
     Matrix weights;
     Matrix alpha;
     Matrix beta;
@@ -27,48 +34,50 @@ class ScoreMatching {
 
   std::vector<double> losses(const Hierarchy& hierarchy, const EnergyBatch& batch);
 
-  // The slopes of minus the mean loss, so that they point the way to go. Those of the layers under
-  // `first_trained` are left incomplete.
-  void find_slopes(const Hierarchy& hierarchy, const EnergyBatch& batch, size_t first_trained = 0);
+  // The gradients of minus the mean loss, so that they point the way to go. Those of the layers
+  // under `first_trained` are left incomplete.
+  void find_gradients(const Hierarchy& hierarchy, const EnergyBatch& batch,
+                      size_t first_trained = 0);
 
-  // These two follow `find_slopes`. The Fisher diagonal is the mean squared slope of the energy,
-  // for weights on `inputs`, which are the layer's own or a standardised copy.
-  double epsilon_slope(ConstView points) const;
-  Slopes fisher_diagonal(const Hierarchy& hierarchy, size_t layer, ConstView inputs) const;
+  // These two follow `find_gradients`. The Fisher diagonal is the mean squared gradient of the
+  // energy, for weights on `inputs`, which are the layer's own or a standardised copy.
+  double epsilon_gradient(ConstView points) const;
+  Gradients fisher_diagonal(const Hierarchy& hierarchy, size_t layer, ConstView inputs) const;
 
-  Slopes& slopes(size_t layer) { return layers_[layer].slopes; }
+  Gradients& gradients(size_t layer) { return layers_[layer].gradients; }
   const Landscape& landscape() const { return landscape_; }
 
   bool keeps_top_output = false;  // which the Fisher diagonal needs
 
  private:
+  // Each is [examples, units], unless it says otherwise.
   struct Layer {
-    Matrix r;  // squared length of each unit's gradient in the input space; one row for layer 0
-    Matrix q;
-    Matrix k;
-    Matrix z;
-    Matrix ds;
-    Matrix m;
-    Matrix passed;  // on the way up to the next layer, and then down from it
-    Matrix q_sums;
-    Matrix waiting_inputs;
-    Matrix waiting_slopes;
-    Slopes slopes;
+    Matrix squared_norm;  // |du/dx_0|^2; one row for the first layer
+    Matrix curvature;
+    Matrix tangent;         // of the preactivation along the current probe, and then its adjoint
+    Matrix output_tangent;  // likewise
+    Matrix derivative_adjoint;
+    Matrix delta_adjoint;   // and then the preactivation's
+    Matrix passed_adjoint;  // the upstream's on the way up, and the output's on the way down
+    Matrix curvature_sums;  // one row: over the examples
+    Matrix waiting_inputs;  // terms of the weights' gradient that are still to be multiplied
+    Matrix waiting_adjoints;
+    Gradients gradients;
   };
 
   void prepare(const Hierarchy& hierarchy, const EnergyBatch& batch);
   Units units(const Hierarchy& hierarchy, size_t layer) const;
   ConstView squares(size_t layer) const;
   ConstView push_tangent(const Hierarchy& hierarchy, const EnergyBatch& batch, size_t probe);
-  void pull_tangent(const Hierarchy& hierarchy, const EnergyBatch& batch, size_t probe,
-                    ConstView first_k);
-  void add_weight_slope(size_t layer, ConstView inputs, ConstView slopes, bool last = false);
+  void pull_back_tangent(const Hierarchy& hierarchy, const EnergyBatch& batch, size_t probe,
+                         ConstView first_tangent);
+  void add_weight_gradient(size_t layer, ConstView inputs, ConstView adjoints, bool last = false);
 
   Landscape landscape_;
   std::vector<Layer> layers_;
   size_t rows_ = 0;
   size_t first_trained_ = 0;
-  std::vector<char> started_;  // whether a layer's weight slope has its first term
+  std::vector<char> started_;  // whether a layer's weight gradient has its first term
   Matrix axis_;
 };
 

@@ -1,11 +1,10 @@
-#include "models/energy/trainer.h"
-
 #include <cmath>
 #include <numeric>
 #include <optional>
 
 #include "data/batches.h"
 #include "math/dense.h"
+#include "models/energy/energy_family.h"
 #include "models/energy/learning_layer.h"
 #include "models/optimizer.h"
 
@@ -23,13 +22,14 @@ struct Stage {
 };
 
 // Layer by layer, the first layer gets 8 parts of the steps and each further one 5.
-std::vector<Stage> plan_stages(const ModelSettings& settings) {
-  const size_t depth = settings.hidden.size();
-  if (settings.energy.training == Training::joint) return {{0, settings.steps, 0, depth - 1}};
+std::vector<Stage> plan_stages(const Settings& settings) {
+  const size_t depth = settings.model.depth();
+  if (energy_of(settings).training == Training::joint)
+    return {{0, settings.model.steps, 0, depth - 1}};
   std::vector<Stage> stages;
   for (size_t l = 0; l < depth; ++l) {
-    stages.push_back(
-        {l == 0 ? 0 : stages.back().end, settings.steps * (8 + 5 * l) / (3 + 5 * depth), l, l});
+    stages.push_back({l == 0 ? 0 : stages.back().end,
+                      settings.model.steps * (8 + 5 * l) / (3 + 5 * depth), l, l});
   }
   return stages;
 }
@@ -40,36 +40,27 @@ Hierarchy part_of(Hierarchy hierarchy, size_t first, size_t end) {
   return hierarchy;
 }
 
-class EnergyTrainer final : public Model {
+class EnergyTrainer final : public Trainer {
  public:
-  EnergyTrainer(const ModelSettings& settings, const Dataset& data)
+  EnergyTrainer(const Settings& settings, const Dataset& data)
       : settings_(settings),
+        own_(energy_of(settings)),
         data_(data),
         stages_(plan_stages(settings)),
-        points_(settings.batch, data.settings.dimensions),
-        probes_(settings.energy.probes, points_) {
+        points_(settings.model.batch, data.settings.dimensions),
+        probes_(own_.probes, points_) {
     for (size_t s = 0; s < data.range.count; ++s)
-      batches_.emplace_back(data, data.range.first + s, settings.seed);
+      batches_.emplace_back(data, data.range.first + s, settings.model.seed);
     loss_.keeps_top_output = is_natural();
   }
 
-  State initial_state() const override {
-    State state(hierarchy_arrays(data_.width, data_.settings.dimensions, settings_.hidden),
-                moments_of(settings_.optimizer.kind));
-    store_whitening(data_.profile.whitening, state);
-    *state[kEpsilonArray].data = float(settings_.energy.epsilon);
+  void initialize(State& state) const override {
+    *state[kEpsilonArray].data = float(own_.epsilon);
     start(stages_[0], state);
-    return state;
-  }
-
-  std::vector<uint64_t> stage_starts() const override {
-    std::vector<uint64_t> starts(stages_.size() - 1);
-    std::transform(stages_.begin() + 1, stages_.end(), starts.begin(), std::mem_fn(&Stage::begin));
-    return starts;
   }
 
   void check_stage(const State& state, uint64_t step) const override {
-    if (settings_.energy.training != Training::greedy) return;
+    if (own_.training != Training::greedy) return;
     const size_t below = stage_at(step).first - 1;
     const std::vector<double> values = singular_values(state[layer_array(below, "weights")]);
     if (values.front() < kWorstCondition * values.back()) return;
@@ -91,7 +82,7 @@ class EnergyTrainer final : public Model {
   }
 
  private:
-  bool is_natural() const { return settings_.optimizer.kind == Optimizer::natural; }
+  bool is_natural() const { return settings_.model.optimizer.kind == Optimizer::natural; }
 
   const Stage& stage_at(uint64_t step) const {
     return *std::ranges::find_if(stages_, [&](const Stage& stage) { return step < stage.end; });
@@ -102,13 +93,13 @@ class EnergyTrainer final : public Model {
       Landscape below;
       if (l > 0)
         below.ascend(part_of(hierarchy_in(state, settings_), 0, l), data_.sample.values, true);
-      LearningLayer(settings_, l, state).start(l == 0 ? data_.sample.values : below[l - 1].x);
+      LearningLayer(settings_, l, state).start(l == 0 ? data_.sample.values : below[l - 1].output);
     }
   }
 
   void advance_within(const Stage& stage, State& state, size_t shard, uint64_t step, uint64_t end) {
     // In greedy training the loss sees only the one layer, in the space under it.
-    const size_t hidden_below = settings_.energy.training == Training::greedy ? stage.first : 0;
+    const size_t hidden_below = own_.training == Training::greedy ? stage.first : 0;
     Hierarchy active = part_of(hierarchy_in(state, settings_), hidden_below, stage.top + 1);
     if (hidden_below > 0 && carried_through_ != hidden_below) {
       frozen_ = state.without_moments();
@@ -122,53 +113,54 @@ class EnergyTrainer final : public Model {
     for (; step < end; ++step) {
       const EnergyBatch batch = next_batch(shard, step, hidden_below > 0, active.layers.size() > 1);
       active.epsilon = *epsilon.data;
-      loss_.find_slopes(active, batch, stage.first - hidden_below);
-      const PerLayer<double>& rates = settings_.optimizer.rate.rates_at(step);
-      const double decay =
-          decay_factor(settings_.optimizer.decay, step - stage.begin, stage.end - stage.begin);
+      loss_.find_gradients(active, batch, stage.first - hidden_below);
+      const PerLayer<double>& rates = settings_.model.optimizer.rate.rates_at(step);
+      const double decay = decay_factor(settings_.model.optimizer.decay, step - stage.begin,
+                                        stage.end - stage.begin);
       const auto stepper = [&](double rate) {
-        return Stepper{settings_.optimizer, decay * rate, step - stage.begin,
+        return Stepper{settings_.model.optimizer, decay * rate, step - stage.begin,
                        state.moment_distance()};
       };
       for (size_t l = stage.first; l <= stage.top; ++l) {
         const size_t seen_as = l - hidden_below;
         LearningLayer& layer = layers[l - stage.first];
-        const ConstView inputs = seen_as == 0 ? batch.points : loss_.landscape()[seen_as - 1].x;
-        layer.learn(loss_.slopes(seen_as),
+        const ConstView inputs =
+            seen_as == 0 ? batch.points : loss_.landscape()[seen_as - 1].output;
+        layer.learn(loss_.gradients(seen_as),
                     is_natural()
                         ? loss_.fisher_diagonal(active, seen_as, layer.standardised(inputs))
-                        : ScoreMatching::Slopes{},
+                        : ScoreMatching::Gradients{},
                     stepper(rates[l]));
       }
-      if (settings_.energy.learn_epsilon && stage.first == 0)
-        learn_epsilon(epsilon, stepper(rates[0]));
+      if (own_.learn_epsilon && stage.first == 0) learn_epsilon(epsilon, stepper(rates[0]));
     }
   }
 
   EnergyBatch next_batch(size_t shard, uint64_t step, bool carried, bool probed) {
-    batches_[shard - data_.range.first].fill(step * settings_.batch, points_);
+    batches_[shard - data_.range.first].fill(step * settings_.model.batch, points_);
     if (carried && propagation_) {
       propagation_->carry(points_);
       return {propagation_->points(), {}, propagation_->gradient()};
     }
     if (!probed) return {points_};
-    Stream stream(settings_.seed, Purpose::training, uint32_t(shard), step);
+    Stream stream(settings_.model.seed, Purpose::training, uint32_t(shard), step);
     for (Matrix& probe : probes_) stream.fill_signs(probe, 1 / std::sqrt(float(probes_.size())));
     return {points_, probes_};
   }
 
   void learn_epsilon(View epsilon, const Stepper& stepper) const {
-    Matrix slope(1, 1);
+    Matrix gradient(1, 1);
     Matrix fisher(1, 1);
-    *slope[0] = float(*epsilon.data * loss_.epsilon_slope(points_));
+    *gradient[0] = float(*epsilon.data * loss_.epsilon_gradient(points_));
     std::vector<double> terms(points_.rows());
     add_row_products(points_, points_, *epsilon.data, terms);
     *fisher[0] = float(std::transform_reduce(terms.begin(), terms.end(), terms.begin(), 0.0) /
                        double(terms.size()));
-    stepper.step_positive(epsilon, slope, fisher, 0);
+    stepper.step_positive(epsilon, gradient, fisher, 0);
   }
 
-  const ModelSettings& settings_;
+  const Settings& settings_;
+  const EnergySettings& own_;
   const Dataset& data_;
   std::vector<Stage> stages_;
   std::vector<Batches> batches_;
@@ -182,7 +174,15 @@ class EnergyTrainer final : public Model {
 
 }  // namespace
 
-std::unique_ptr<Model> make_energy_trainer(const ModelSettings& settings, const Dataset& data) {
+std::vector<uint64_t> energy_stage_starts(const Settings& settings) {
+  std::vector<uint64_t> starts;
+  for (const Stage& stage : plan_stages(settings)) {
+    if (stage.first > 0) starts.push_back(stage.begin);
+  }
+  return starts;
+}
+
+std::unique_ptr<Trainer> make_energy_trainer(const Settings& settings, const Dataset& data) {
   return std::make_unique<EnergyTrainer>(settings, data);
 }
 

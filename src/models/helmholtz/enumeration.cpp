@@ -6,7 +6,6 @@
 #include "core/limits.h"
 #include "math/dense.h"
 #include "math/log_sum.h"
-#include "math/units.h"
 
 namespace helmholtz {
 namespace {
@@ -38,23 +37,23 @@ Enumeration::Enumeration(const Machine& machine) {
   for (size_t l = machine.depth() + 1; l-- > 0;) {
     const ConstView connections = machine.generative[l];
     const BitMatrix above = all_states(connections.rows - 1);
-    Matrix logits(above.rows(), connections.cols);
-    product_.multiply(above, weights_of(connections), bias_of(connections), logits);
-    std::vector<double> all_off(above.rows());
-    log_probabilities(logits, BitMatrix(1, connections.cols), all_off);
+    Conditional layer;
+    layer.condition_on(connections, above, scratch_);
+    layer.score(above.rows(), BitMatrix(1, connections.cols));
+    const std::vector<double>& all_off = layer.log_probs;
     Matrix constants(1, above.rows());
     for (size_t h = 0; h < above.rows(); ++h) {
       const double prior = l == machine.depth() ? 0 : log_probability(above.view().slice(h, 1));
       constants[0][h] = float(prior + all_off[h]);
     }
     constants_ = std::move(constants);
-    table_ = transpose(logits);
+    table_ = transpose(layer.logits);
   }
 }
 
 double Enumeration::log_probability(ConstBits row) {
   joint_.reshape(1, table_.cols());
-  product_.multiply(row, table_, constants_[0], joint_);
+  scratch_.product.multiply(row, table_, constants_[0], joint_);
   LogSum total;
   for (const float log_joint : joint_.view().row(0)) total.add(log_joint);
   return total.log();

@@ -2,7 +2,6 @@
 
 #include <vector>
 
-#include "math/bit_product.h"
 #include "models/helmholtz/machine.h"
 
 namespace helmholtz {
@@ -20,11 +19,12 @@ class Enumeration {
   double log_probability(ConstBits row);
 
  private:
-  // For each state h of the layer above, log p(h, row) = constant[h] + row * table[:, h].
+  // For each state h of the layer above, log p(h, row) = constant[h] + row * table[:, h], where the
+  // table has the logits given h, and the constant is log p(h) + log p(all units off | h).
   Matrix table_;
   Matrix constants_;
   Matrix joint_;
-  BitProduct product_;
+  LayerScratch scratch_;
 };
 
 }  // namespace helmholtz

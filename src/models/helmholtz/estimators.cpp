@@ -29,13 +29,13 @@ void vimco_signals(std::span<const double> log_weights, double log_total, Sample
 
 }  // namespace
 
-double wake_share(const HelmholtzSettings& settings) {
+double wake_share(const MachineSettings& settings) {
   if (settings.algorithm == Algorithm::wake_sleep) return 0;
   if (settings.recognition_phase == RecognitionPhase::both) return 0.5;
   return settings.recognition_phase == RecognitionPhase::wake ? 1 : 0;
 }
 
-void weigh_samples(const HelmholtzSettings& settings, std::span<const double> log_weights,
+void weigh_samples(const MachineSettings& settings, std::span<const double> log_weights,
                    SampleWeights& weights) {
   const double largest = *std::ranges::max_element(log_weights);
   weights.generative.resize(log_weights.size());

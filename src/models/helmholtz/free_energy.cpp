@@ -53,7 +53,7 @@ class Meter {
     for (size_t r = 0; r < data.rows; ++r) {
       const std::span<double> values = values_of(r);
       values[kSleepObjective] = sleep_objective;
-      values[kLogLikelihood] = weights_[r].log() - std::log(request_.samples);
+      values[kLogLikelihood] = weights_[r].log() - std::log(*request_.samples);
       values[kEffectiveSamples] = weights_[r].effective_samples();
       if (enumeration_)
         values[kExactLogLikelihood] = enumeration_->log_probability(data.slice(r, 1));
@@ -136,8 +136,10 @@ void add_cost(double bits, std::span<double> values) {
 
 }  // namespace
 
-Evaluation plan_machine_evaluation(const Machine& machine, const DataSettings& data,
-                                   const Examples& examples, const EvaluationRequest& request) {
+Evaluation plan_machine_evaluation(const Fitted& model, const Examples& examples,
+                                   const EvaluationRequest& request) {
+  const Machine machine = machine_in(model.parameters);
+  const DataSettings& data = model.settings.data;
   const auto meter = std::make_shared<Meter>(machine, examples, request, data.seed);
   const auto measure = [meter, &examples](uint64_t block, const StopRequest& stop) {
     Tally tally(meter->quantities());
@@ -155,19 +157,24 @@ Evaluation plan_machine_evaluation(const Machine& machine, const DataSettings& d
     }
     return figures;
   };
-  return {meter->blocks(), meter->quantities(), request.rows, meter->block_rows(), measure,
-          conclude};
+  Evaluation evaluation{
+      meter->blocks(), meter->quantities(), request.rows, meter->block_rows(), measure, conclude};
+  evaluation.remarks = {
+      {"likelihood_method", fmt::format("importance sampling, {} samples", *request.samples)}};
+  return evaluation;
 }
 
-std::vector<double> example_costs(const Machine& machine, const Examples& examples, size_t samples,
-                                  uint64_t seed) {
+Matrix score_examples(const Machine& machine, const Examples& examples, Score score, size_t samples,
+                      uint64_t seed) {
   Meter meter(machine, examples, {.rows = examples.count(), .samples = samples}, seed);
-  std::vector<double> costs(examples.count());
+  Matrix scores(examples.count(), 1);
   for (uint64_t block = 0; block < meter.blocks(); ++block) {
-    meter.measure(block, never_stop,
-                  [&](size_t row, std::span<double> values) { costs[row] = values[kFreeEnergy]; });
+    meter.measure(block, never_stop, [&](size_t row, std::span<double> values) {
+      *scores[row] =
+          float(values[score == Score::free_energy_in_bits ? kFreeEnergy : kLogLikelihood]);
+    });
   }
-  return costs;
+  return scores;
 }
 
 }  // namespace helmholtz

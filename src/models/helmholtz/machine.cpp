@@ -5,8 +5,7 @@
 #include <cmath>
 
 #include "math/random.h"
-#include "models/helmholtz/independent_bits.h"
-#include "models/optimizer.h"
+#include "models/baseline.h"
 
 namespace helmholtz {
 namespace {
@@ -49,11 +48,10 @@ std::vector<Array> machine_arrays(size_t data_width, const std::vector<size_t>& 
   return arrays;
 }
 
-State initial_machine(const ModelSettings& settings, const Dataset& data) {
-  const HelmholtzSettings& own = settings.helmholtz;
-  State state(machine_arrays(data.width, settings.hidden), moments_of(settings.optimizer.kind));
+void initialize_machine(const Settings& settings, const Dataset& data, State& state) {
+  const MachineSettings& own = settings.own<MachineSettings>();
   const Connections<float> net = connections_in(state);
-  Stream stream(settings.seed, Purpose::initial_weights, 0, 0);
+  Stream stream(settings.model.seed, Purpose::initial_weights, 0, 0);
   const auto start = [&](View layer, double bias) {
     const View weights = layer.slice(0, layer.rows - 1);
     if (own.initial_weights > 0) {
@@ -79,7 +77,6 @@ State initial_machine(const ModelSettings& settings, const Dataset& data) {
       bias[c] = float(std::log(mean / (1 - mean)));
     }
   }
-  return state;
 }
 
 }  // namespace helmholtz

@@ -5,7 +5,8 @@
 
 #include "core/state.h"
 #include "data/dataset.h"
-#include "models/model_settings.h"
+#include "models/helmholtz/layer.h"
+#include "models/helmholtz/machine_settings.h"
 
 namespace helmholtz {
 
@@ -24,10 +25,7 @@ using Machine = Connections<const float>;
 Machine machine_in(const State& state);
 Connections<float> connections_in(State& state);
 
-inline ConstView weights_of(ConstView layer) { return layer.slice(0, layer.rows - 1); }
-inline const float* bias_of(ConstView layer) { return layer[layer.rows - 1]; }
-
 std::vector<Array> machine_arrays(size_t data_width, const std::vector<size_t>& hidden);
-State initial_machine(const ModelSettings& settings, const Dataset& data);
+void initialize_machine(const Settings& settings, const Dataset& data, State& state);
 
 }  // namespace helmholtz

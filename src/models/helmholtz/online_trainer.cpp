@@ -6,11 +6,10 @@ namespace {
 
 class OnlineTrainer final : public MachineTrainer {
  public:
-  OnlineTrainer(const ModelSettings& settings, const Dataset& data)
-      : MachineTrainer(settings, data) {
+  OnlineTrainer(const Settings& settings, const Dataset& data) : MachineTrainer(settings, data) {
     layers_.emplace_back(data.width);
     size_t draws = padded(data.width);
-    for (const size_t width : settings.hidden) {
+    for (const size_t width : settings.model.hidden) {
       layers_.emplace_back(width);
       draws += 2 * padded(width);
     }
@@ -40,7 +39,8 @@ class OnlineTrainer final : public MachineTrainer {
     next_uniform_ += padded(connections.cols);
   }
 
-  // Equation 6: the generative connections learn to predict what recognition chose.
+  // The delta rule, W += rate * inputs^T (states - probabilities), has the generative connections
+  // predict what recognition chose.
   void wake(const Connections<float>& net, const Rates& rates) {
     for (size_t l = 0; l < net.depth(); ++l) draw(net.recognition[l], l, l + 1);
     for (size_t l = 0; l <= net.depth(); ++l) {
@@ -49,7 +49,7 @@ class OnlineTrainer final : public MachineTrainer {
     }
   }
 
-  // Equation 4: the recognition connections learn to recover the causes of a fantasy.
+  // The same rule has the recognition connections recover the causes of a fantasy.
   void sleep(const Connections<float>& net, const Rates& rates) {
     for (size_t l = net.depth() + 1; l-- > 0;) draw(net.generative[l], l + 1, l);
     for (size_t l = 0; l < net.depth(); ++l) {
@@ -65,7 +65,7 @@ class OnlineTrainer final : public MachineTrainer {
 
 }  // namespace
 
-std::unique_ptr<Model> make_online_trainer(const ModelSettings& settings, const Dataset& data) {
+std::unique_ptr<Trainer> make_online_trainer(const Settings& settings, const Dataset& data) {
   return std::make_unique<OnlineTrainer>(settings, data);
 }
 

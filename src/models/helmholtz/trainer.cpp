@@ -2,32 +2,35 @@
 
 namespace helmholtz {
 
-MachineTrainer::MachineTrainer(const ModelSettings& settings, const Dataset& data)
-    : settings(settings), data(data) {
+MachineTrainer::MachineTrainer(const Settings& settings, const Dataset& data)
+    : settings(settings.model),
+      own(settings.own<MachineSettings>()),
+      data(data),
+      all_settings_(settings) {
   for (size_t s = 0; s < data.range.count; ++s) {
-    batches_.emplace_back(data, data.range.first + s, settings.seed);
+    batches_.emplace_back(data, data.range.first + s, settings.model.seed);
   }
 }
 
 MachineTrainer::Rates MachineTrainer::rates_at(uint64_t step) const {
-  const Schedule& own = settings.helmholtz.recognition_rate;
+  const Schedule& recognition = own.recognition_rate;
   const PerLayer<double>& generative = settings.optimizer.rate.rates_at(step);
-  return {generative, own.phases.empty() ? generative : own.rates_at(step),
+  return {generative, recognition.phases.empty() ? generative : recognition.rates_at(step),
           decay_factor(settings.optimizer.decay, step, settings.steps)};
 }
 
 void MachineTrainer::constrain_after(uint64_t step, const Connections<float>& net) const {
-  const uint64_t period = settings.helmholtz.nonnegative_every;
+  const uint64_t period = own.nonnegative_every;
   if (period == 0 || (step + 1) % period != 0) return;
   zero_negatives(net.generative[0].slice(0, net.width(1)).with_padding());
 }
 
-std::unique_ptr<Model> make_machine_trainer(const ModelSettings& settings, const Dataset& data) {
-  const OptimizerSettings& optimizer = settings.optimizer;
-  const bool online = settings.helmholtz.algorithm == Algorithm::wake_sleep &&
-                      settings.batch == 1 && optimizer.kind == Optimizer::sgd &&
-                      optimizer.weight_decay == 0 && optimizer.lasso == 0 &&
-                      settings.helmholtz.prior_rows == 0;
+std::unique_ptr<Trainer> make_machine_trainer(const Settings& settings, const Dataset& data) {
+  const OptimizerSettings& optimizer = settings.model.optimizer;
+  const MachineSettings& own = settings.own<MachineSettings>();
+  const bool online = own.algorithm == Algorithm::wake_sleep && settings.model.batch == 1 &&
+                      optimizer.kind == Optimizer::sgd && optimizer.weight_decay == 0 &&
+                      optimizer.lasso == 0 && own.prior_rows == 0;
   return online ? make_online_trainer(settings, data) : make_minibatch_trainer(settings, data);
 }
 

@@ -1,16 +1,16 @@
 #pragma once
 
 #include "data/batches.h"
+#include "models/family.h"
 #include "models/helmholtz/machine.h"
-#include "models/model.h"
 
 namespace helmholtz {
 
 // What the online and the minibatch trainer have in common.
-class MachineTrainer : public Model {
+class MachineTrainer : public Trainer {
  public:
-  MachineTrainer(const ModelSettings& settings, const Dataset& data);
-  State initial_state() const override { return initial_machine(settings, data); }
+  MachineTrainer(const Settings& settings, const Dataset& data);
+  void initialize(State& state) const override { initialize_machine(all_settings_, data, state); }
 
  protected:
   // For one step; index them like the connections of their direction.
@@ -24,18 +24,20 @@ class MachineTrainer : public Model {
   void constrain_after(uint64_t step, const Connections<float>& net) const;
 
   const ModelSettings& settings;
+  const MachineSettings& own;
   const Dataset& data;
 
  private:
+  const Settings& all_settings_;
   std::vector<Batches> batches_;
 };
 
 // The paper's rule: each example changes the weights at once, in the rows of its active units only.
-std::unique_ptr<Model> make_online_trainer(const ModelSettings& settings, const Dataset& data);
+std::unique_ptr<Trainer> make_online_trainer(const Settings& settings, const Dataset& data);
 
 // Any algorithm and optimiser.
-std::unique_ptr<Model> make_minibatch_trainer(const ModelSettings& settings, const Dataset& data);
+std::unique_ptr<Trainer> make_minibatch_trainer(const Settings& settings, const Dataset& data);
 
-std::unique_ptr<Model> make_machine_trainer(const ModelSettings& settings, const Dataset& data);
+std::unique_ptr<Trainer> make_machine_trainer(const Settings& settings, const Dataset& data);
 
 }  // namespace helmholtz

@@ -9,7 +9,15 @@
 
 #include "settings/settings.h"
 
+// For the rows of a table of options: where a value lives, and what follows from the settings `s`.
+#define FIELD(path) ([](auto& s) -> auto& { return s.path; })
+#define WHEN(expression) [](const Settings& s) { return expression; }
+
 namespace helmholtz {
+
+// Options are resolved section by section, and within one the common options come before a
+// family's.
+enum class Section { family, data, method, layers, learning, running };
 
 enum class Role {
   result,       // defines the result
@@ -50,13 +58,10 @@ struct Option {
   Role role = Role::result;
   // For an option that is newer than format 1: the value under which a run goes as it did before.
   std::string absent = {};
-  std::string section = {};
+  Section section = Section::family;  // these two are filled in from its table
+  const Family* family = nullptr;
 };
 
-const std::vector<Option>& all_options();
-std::vector<std::string> option_names();
-
-// Refuses an unknown name, suggesting the nearest.
-const Option& find_option(std::string_view name);
+using OptionTable = std::map<Section, std::vector<Option>>;
 
 }  // namespace helmholtz

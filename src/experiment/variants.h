@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "settings/experiment.h"
+#include "experiment/experiment.h"
 
 namespace helmholtz {
 

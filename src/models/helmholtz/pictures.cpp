@@ -1,8 +1,10 @@
-#include "analysis/report/hinton.h"
+#include <fmt/format.h>
 
 #include <cmath>
 
 #include "data/sheet.h"
+#include "models/helmholtz/bars_structure.h"
+#include "models/helmholtz/machine_family.h"
 
 namespace helmholtz {
 namespace {
@@ -25,7 +27,11 @@ void draw_square(View canvas, size_t top, size_t left, size_t cell, float share)
   }
 }
 
-}  // namespace
+struct HintonDiagram {
+  Matrix picture;
+  Matrix numbers;  // for each unit: its incoming weights, its bias, its outgoing weights
+  float largest = 0;
+};
 
 HintonDiagram draw_hinton(const Machine& machine, const std::vector<size_t>& units,
                           ImageShape image) {
@@ -68,6 +74,36 @@ HintonDiagram draw_hinton(const Machine& machine, const std::vector<size_t>& uni
   }
   diagram.picture = lay_out(blocks, block, across, 1, 1);
   return diagram;
+}
+
+}  // namespace
+
+std::vector<Picture> machine_pictures(const Fitted& model, const LiveUnits& live) {
+  const Machine machine = machine_in(model.parameters);
+  const DataSettings& data = model.settings.data;
+  std::vector<size_t> units;
+  const auto add = [&](size_t unit) {
+    if (units.size() < (data.image.height > 0 ? 36 : 16) && std::ranges::count(units, unit) == 0)
+      units.push_back(unit);
+  };
+  if (data.train == kBars) {
+    for (const auto& unit : bar_units(machine, BarsGenerator(data.bars, data.seed).bars())) {
+      if (unit) add(*unit);
+    }
+  }
+  std::ranges::for_each(live[0], add);
+  for (size_t unit = 0; unit < machine.width(1); ++unit) add(unit);
+  const HintonDiagram diagram = draw_hinton(machine, units, data.image);
+  return {{"hinton-diagram", diagram.picture, diagram.numbers,
+           fmt::format("Generative weights of {} first-layer units. Each block has the weights "
+                       "from the layer above at its top left, the "
+                       "bias at its top right, and the weights into the data under the line. "
+                       "White is positive, black is negative, and a full "
+                       "square is {:.2f} or more.",
+                       units.size() < machine.width(1)
+                           ? fmt::format("the {} most active of {}", units.size(), machine.width(1))
+                           : "all",
+                       diagram.largest)}};
 }
 
 }  // namespace helmholtz

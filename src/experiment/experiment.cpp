@@ -1,4 +1,4 @@
-#include "settings/experiment.h"
+#include "experiment/experiment.h"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -7,7 +7,7 @@
 
 #include "core/error.h"
 #include "core/text.h"
-#include "settings/options.h"
+#include "experiment/options.h"
 
 namespace helmholtz {
 namespace {
@@ -72,8 +72,7 @@ void read_line(std::string_view line, bool in_sweeps, Experiment& experiment,
     experiment.sweeps.push_back(name == "sweep" ? parse_sweep(value) : make_axis(name, value));
     name = "the sweep over " + experiment.sweeps.back().name;
   } else {
-    Settings scratch;
-    scratch.model.family = Family::energy;  // which allows every value
+    Settings scratch{.family = families().front()};
     const Option& option = find_option(name);
     in_context(name, [&] { option.value.read(scratch, value); });
     experiment.given[name] = value;

@@ -1,9 +1,9 @@
-#include "settings/variants.h"
+#include "experiment/variants.h"
 
 #include <set>
 
 #include "core/error.h"
-#include "settings/options.h"
+#include "experiment/options.h"
 
 namespace helmholtz {
 namespace {
@@ -77,7 +77,7 @@ Experiment combine(const Experiment& file, const Experiment& command_line) {
   if (command_line.given.contains("steps") && !mentions(command_line, "snapshot-every") &&
       result.sweeps.empty() && mentions(result, "data")) {
     const Settings shortened = settings_with(result, {});
-    if (shortened.model.steps > 0 && shortened.loop.snapshot_every > shortened.model.steps)
+    if (!shortened.model.steps.is_auto() && shortened.loop.snapshot_every > shortened.model.steps)
       result.given.erase("snapshot-every");
   }
   if (!mentions(result, "data")) refuse("there is no data: give --data FILE, or --data bars");

@@ -1,13 +1,14 @@
-#include "settings/settings.h"
+#include "experiment/resolution.h"
 
 #include "core/error.h"
-#include "settings/options.h"
+#include "experiment/options.h"
 
 namespace helmholtz {
 namespace {
 
 bool applies(const Option& option, const Settings& settings) {
-  return !option.condition.holds || option.condition.holds(settings);
+  return (option.family == nullptr || option.family == settings.family) &&
+         (!option.condition.holds || option.condition.holds(settings));
 }
 
 // An option that does not apply may still repeat the value that holds anyway.
@@ -19,7 +20,9 @@ bool changes_anything(const Option& option, const Settings& settings, const std:
 
 std::string default_of(const Option& option, const Settings& settings) {
   if (settings.edition == Edition::v0_2 && !option.absent.empty()) return option.absent;
-  return option.fallback.choose ? option.fallback.choose(settings) : option.fallback.words;
+  const bool is_own = settings.family != nullptr && settings.family->defaults.contains(option.name);
+  const Default& fallback = is_own ? settings.family->defaults.at(option.name) : option.fallback;
+  return fallback.choose ? fallback.choose(settings) : fallback.words;
 }
 
 void assign(const Option& option, const std::string& text, Resolution& result) {
@@ -49,6 +52,7 @@ Resolution resolve(const Assignments& given) {
       if (option.value.fit_to_layers) option.value.fit_to_layers(result.settings);
     }
   }
+  result.settings.family->check(result.settings);
   return result;
 }
 
@@ -85,9 +89,9 @@ bool is_more_patient(const LoopSettings& before, const LoopSettings& after) {
   return before.patience > 0 && (after.patience == 0 || after.patience > before.patience);
 }
 
-bool can_be_extended(const ModelSettings& settings) {
-  const bool staged = settings.energy.training != Training::joint && settings.hidden.size() > 1;
-  return settings.optimizer.decay == Decay::none && !staged;
+bool can_be_extended(const Settings& settings) {
+  return settings.model.optimizer.decay == Decay::none &&
+         settings.family->stage_starts(settings).empty();
 }
 
 }  // namespace helmholtz

@@ -25,6 +25,7 @@ struct Schedule {
   };
   std::vector<Phase> phases;
 
+  void drop_phases_from(uint64_t step);  // which a run of that many steps never reaches
   const PerLayer<double>& rates_at(uint64_t step) const;
 };
 

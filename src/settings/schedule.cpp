@@ -1,4 +1,4 @@
-#include "models/schedule.h"
+#include "settings/schedule.h"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -16,6 +16,10 @@ const PerLayer<double>& Schedule::rates_at(uint64_t step) const {
   const Phase* phase = phases.data();
   while (step >= phase->until) ++phase;
   return phase->rates;
+}
+
+void Schedule::drop_phases_from(uint64_t step) {
+  while (phases.size() > 1 && phases[phases.size() - 2].until >= step) phases.pop_back();
 }
 
 Schedule parse_schedule(std::string_view text) {

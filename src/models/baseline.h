@@ -1,11 +1,10 @@
-// Independent bits: the plainest model of binary data. It is where a machine starts from, and the
-// baseline that it has to beat.
+// The plainest models: independent bits, which a machine starts from, and one Gaussian.
 #pragma once
 
 #include <span>
 #include <vector>
 
-#include "core/bits.h"
+#include "data/profile.h"
 
 namespace helmholtz {
 
@@ -31,8 +30,9 @@ PriorRows pooled_prior(std::span<const double> means, size_t rows, double count)
 // common.
 double likeliest_prior_rows(std::span<const double> means, size_t rows);
 
-// The mean log-likelihood of `examples`, in nats, under the columns' means with a half count added.
-// With 0 `rows` the means are exact, as the generator's are.
-double independent_log_likelihood(std::span<const double> means, size_t rows, ConstBits examples);
+// The mean over the first `rows` examples, in nats. Bits have the training rows' means with a half
+// count added, and whitened rows the unit Gaussian, which whitening has fitted to the training
+// rows.
+double baseline_log_likelihood(const Profile& profile, const Examples& examples, size_t rows);
 
 }  // namespace helmholtz

@@ -1,0 +1,103 @@
+// A family of models, as the rest of the program sees it. A new one is a folder beside helmholtz/
+// and energy/ that fills in this struct, and an entry in `families`.
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "data/dataset.h"
+#include "models/fitted.h"
+#include "settings/option.h"
+
+namespace helmholtz {
+
+// Trains one model on one dataset. The settings and the dataset must outlive it. Whatever a later
+// step depends on is in the State; a Trainer itself holds only scratch space.
+class Trainer {
+ public:
+  virtual ~Trainer() = default;
+
+  // Gives the family's arrays, which are zero, their first values.
+  virtual void initialize(State& state) const = 0;
+
+  // Takes `count` steps on one of this rank's shards, the first of them being number `step`.
+  virtual void advance(State& state, size_t shard, uint64_t step, uint64_t count) = 0;
+
+  // Refuses parameters from which the stage that starts at `step` cannot go on.
+  virtual void check_stage(const State& /*state*/, uint64_t /*step*/) const {}
+};
+
+// How a run is measured during training.
+struct Criterion {
+  std::string figure;  // that picks the best parameters
+  size_t samples = 1;  // for each example
+};
+
+template <class T>
+struct Connections;
+
+// A member that has a value here may be left out.
+struct Family {
+  std::string name;   // as --model takes it
+  std::string title;  // as in "applies only to the energy model"
+  Input input = Input::bits;
+  std::map<std::string, FigureKind> figures;  // one that is not here is better in no direction
+
+  // Settings.
+  OptionTable options = {};
+  std::map<std::string, Default> defaults = {};  // for common options, where its own differ
+  size_t rates_above_top = 0;                    // values of --rate beyond one for each layer
+  size_t (*usual_depth)(const Settings&) = [](const Settings&) { return size_t{1}; };
+  void (*check)(const Settings&) = [](const Settings&) {};  // refuses what makes no sense for it
+  // Settles the widths, the steps and its own Auto settings, and refuses what does not fit the
+  // data.
+  void (*choose_from_data)(Settings&, const Dataset&);
+  // Resets its own settings that cannot matter in so few steps, for telling variants apart.
+  void (*drop_unreached)(Settings&) = [](Settings&) {};
+
+  // Training.
+  std::vector<Array> (*arrays)(const Settings&, size_t inputs);
+  std::unique_ptr<Trainer> (*make_trainer)(const Settings&, const Dataset&);
+  // The steps at which a new stage starts, from parameters that all shards must share.
+  std::vector<uint64_t> (*stage_starts)(const Settings&) = [](const Settings&) {
+    return std::vector<uint64_t>();
+  };
+  Criterion (*criterion)(const Settings&);
+
+  // Using a model. Callers go through Fitted.
+  Evaluation (*plan_evaluation)(const Fitted&, const Examples&, const EvaluationRequest&);
+  // Settles the samples of a user's request, and refuses its parts that are for another family.
+  void (*complete_request)(const Fitted&, EvaluationRequest&) =
+      [](const Fitted&, EvaluationRequest& request) { request.samples.settle(1); };
+  Examples (*sample)(const Fitted&, size_t count, Stream&);  // as the model takes them
+  // The request is settled. Nothing for an output that the family does not have.
+  std::optional<Recognizer> (*recognizer)(const Fitted&, const RecognitionRequest&) = nullptr;
+  LayerUnits (*units)(const Fitted&,
+                      size_t layer) = nullptr;  // a report's portrait needs these two
+  std::vector<Picture> (*pictures)(const Fitted&, const LiveUnits&) = nullptr;
+  Connections<const float> (*belief_net)(const State&) = nullptr;  // what the codec needs
+};
+
+// Those that the program knows. `use_families` changes the list.
+std::vector<const Family*>& families();
+
+FigureKind kind_of(const std::string& figure);
+inline Criterion criterion_of(const Settings& settings) {
+  return settings.family->criterion(settings);
+}
+
+// With nothing left Auto but --checkpoint-every. It refuses a model that does not fit the data or
+// the machine.
+Settings resolve_from_data(Settings settings, const Dataset& data);
+
+uint64_t usual_eval_period(const Settings& settings);
+void require_step_memory(const Settings& settings, size_t width, size_t samples);
+
+// The arrays of a model of rows of this width, all zero. A model of reals has its whitening first.
+State blank_state(const Settings& settings, size_t width, size_t moments);
+
+// What a new run starts from.
+State initial_state(const Trainer& trainer, const Settings& settings, const Dataset& data);
+
+}  // namespace helmholtz
