@@ -5,9 +5,9 @@
 
 #include <algorithm>
 #include <atomic>
-#include <ctime>
 #include <set>
 
+#include "core/clock.h"
 #include "core/error.h"
 #include "core/host.h"
 
@@ -30,13 +30,13 @@ std::string writers_place() {
 // Its name is .NAME.PLACE.PID.partial. Nothing tells whether a writer elsewhere is alive, and a job
 // can be suspended for days.
 bool is_abandoned(const fs::path& temporary) {
-  constexpr time_t kWeek = 7L * 24 * 3600;
+  constexpr double kWeek = 7 * 24 * 3600;
   const std::string pid = temporary.stem().extension();
   if (pid.size() < 2 || pid.find_first_not_of("0123456789", 1) != std::string::npos) return false;
   if (temporary.stem().stem().string().ends_with("." + writers_place()))
     return !has_process(pid.substr(1));
   const auto status = status_of(temporary);
-  return status && std::time(nullptr) - status->st_mtime > kWeek;
+  return status && calendar_time() - seconds_of(status->st_mtim) > kWeek;
 }
 
 // A listing for each file would make a folder of snapshots slower as it grows.
@@ -120,9 +120,7 @@ std::vector<fs::path> files_in(const fs::path& folder, std::string_view extensio
 void make_folder(const fs::path& folder) {
   try {
     with_retries([&] {
-      std::error_code error;
-      fs::create_directories(folder, error);  // which hides an error in looking at what exists
-      if (!is_folder(folder)) throw_if(error);
+      throw_if(make_folders(folder));
       if (access(folder.c_str(), W_OK) != 0) throw_if({errno, std::generic_category()});
     });
   } catch (const std::system_error& error) {

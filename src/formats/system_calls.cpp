@@ -112,6 +112,16 @@ std::vector<fs::path> entries_of(const fs::path& folder) {
   return entries;
 }
 
+// The library's own would report an error in looking at a parent as that parent's absence.
+std::error_code make_folders(const fs::path& folder) {
+  if (is_folder(folder)) return {};
+  if (const fs::path parent = folder.parent_path(); !parent.empty() && !file_exists(parent)) {
+    if (const std::error_code error = make_folders(parent)) return error;
+  }
+  const std::error_code error = lasting_error(folder, [&] { return error_of(mkdir(folder.c_str(), 0777)); });
+  return error && is_folder(folder) ? std::error_code() : error;
+}
+
 // A server that repeats a request, whose first reply was lost, finds the name taken: see link(2).
 std::error_code link_file(const fs::path& file, const fs::path& name) {
   return lasting_error(name, [&] {

@@ -68,7 +68,8 @@ inline bool is_folder(const fs::path& path) {
   return status && S_ISDIR(status->st_mode);
 }
 
-// Both give the error, or none if the call has worked, whatever it said.
+// These give the error, or none if the call has worked, whatever it said.
+std::error_code make_folders(const fs::path& folder);  // and those above it
 std::error_code link_file(const fs::path& file, const fs::path& name);
 std::error_code rename_file(const fs::path& from, const fs::path& to);
 
