@@ -186,6 +186,9 @@ Table status_table(const Survey& survey, Format format) {
                        : Cells::value_type("seconds_left", left),
                    {"remark", run.remark},
                    {"folder", for_people ? "" : run.file.parent_path().string()}});
+    if (for_people) continue;
+    table.set(table.rows.size() - 1, "cpu_seconds", run.cpu_seconds);
+    table.set(table.rows.size() - 1, "wall_seconds", run.wall_seconds);
   }
   return table;
 }

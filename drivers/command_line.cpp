@@ -7,6 +7,7 @@
 #include "drivers/console.h"
 #include "drivers/workers.h"
 #include "math/processor.h"
+#include "run/platform.h"
 
 namespace helmholtz {
 namespace {
@@ -128,6 +129,7 @@ int run_command_line(const Words& words) {
     if (named == commands().end() || named->uses_ranks) world = Team::launch();
     std::function<int()> action;
     world.together([&] { action = interpret(words, world); });
+    agree_on_instruction_set(world);
     return action();
   } catch (const std::exception& error) {
     return report(error, world);

@@ -18,11 +18,11 @@
 namespace helmholtz {
 namespace {
 
-const double kProgramStart = now();
+const Stopwatch kProgramTime;
 
 struct StopSignals {
-  std::atomic<int> first;  // 0 until one comes
-  std::atomic<bool> told_to_end;
+  std::atomic<bool> warned;
+  std::atomic<int> ending;  // the signal, or 0
 };
 
 // Shared with the copies that this process makes of itself, so that all stop at once.
@@ -37,6 +37,16 @@ void to_error_stream(const std::string& text) { std::fwrite(text.data(), 1, text
 
 // Even a process that drew no bar may share its terminal with one that did.
 std::string bar_eraser() { return on_terminal() ? "\r\033[K" : ""; }
+
+std::string name_of_signal(int signal) {
+  return signal == SIGTERM ? "TERM" : signal == SIGINT ? "INT" : "HUP";
+}
+
+void leave_work_mark() {
+  static bool left = false;
+  const std::string path = environment(kWorkMarkVariable);
+  if (!path.empty() && !std::exchange(left, true)) write_file(path, "");
+}
 
 std::string abbreviated(double count) {
   if (count >= 999'500) return fmt::format("{:.3g}M", count / 1e6);
@@ -96,6 +106,12 @@ void print(std::string_view text) {
   }
 }
 
+std::optional<size_t> terminal_lines() {
+  winsize size{};
+  if (environment("TERM") == "dumb" || ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) != 0) return {};
+  return size.ws_row > 0 ? size.ws_row : 24;
+}
+
 void note(std::string_view line) { to_error_stream(fmt::format("{}{}\n", bar_eraser(), line)); }
 
 void tidy_up_on_signals() {
@@ -117,9 +133,11 @@ void catch_stop_signals() {
   stop_signals = new (memory) StopSignals{};
   struct sigaction action {};
   action.sa_handler = [](int signal) {
-    int none = 0;
-    if (signal != SIGUSR1) stop_signals->told_to_end = true;
-    stop_signals->first.compare_exchange_strong(none, signal);
+    if (signal == SIGUSR1) {
+      stop_signals->warned = true;
+    } else {
+      stop_signals->ending = signal;
+    }
   };
   action.sa_flags = SA_RESTART;
   for (const int signal : {SIGUSR1, SIGTERM, SIGINT}) sigaction(signal, &action, nullptr);
@@ -128,14 +146,22 @@ void catch_stop_signals() {
   std::signal(SIGPIPE, SIG_IGN);  // a log that nobody reads any more must not cost the run
 }
 
-bool was_signalled() { return stop_signals != nullptr && stop_signals->first != 0; }
-bool was_signalled_to_end() { return stop_signals != nullptr && stop_signals->told_to_end; }
+bool was_signalled() { return was_signalled_to_end() || (stop_signals != nullptr && stop_signals->warned); }
+bool was_signalled_to_end() { return stop_signals != nullptr && stop_signals->ending != 0; }
+
+Stopwatch program_time() { return kProgramTime; }
 
 Host console_host(double max_time, const std::string& unit, bool shows_progress) {
   Host host;
   host.stop = [max_time] {
-    return was_signalled() || (max_time > 0 && now() - kProgramStart >= max_time);
+    return was_signalled() || (max_time > 0 && kProgramTime.wall_seconds() >= max_time);
   };
+  host.stop_reason = [stop = host.stop]() -> std::string {
+    if (!stop()) return "another rank was signalled, or out of time";
+    if (!was_signalled()) return "--max-time";
+    return fmt::format("signal {}", was_signalled_to_end() ? name_of_signal(stop_signals->ending) : "USR1");
+  };
+  host.saved_work = leave_work_mark;
   host.note = note;
   if (shows_progress) {
     host.show = [line = std::make_shared<ProgressLine>(unit)](const Progress& progress) {

@@ -31,8 +31,6 @@ int evaluate_files(const Arguments& arguments, const EvaluateOptions& options, c
                    const Host& host) {
   const bool over_snapshots = arguments.has("snapshots");
   const std::vector<std::string> files = world.from_leader([&]() -> std::vector<std::string> {
-    if (arguments.has("jobs"))
-      refuse("--jobs applies only to a study; start ranks with mpirun for one run");
     const fs::path file = find_run_file(arguments.subject);
     if (!over_snapshots) return {file};
     const std::vector<fs::path> snapshots = snapshots_in(folder_of_run(file));
@@ -41,10 +39,12 @@ int evaluate_files(const Arguments& arguments, const EvaluateOptions& options, c
     return {snapshots.begin(), snapshots.end()};
   });
   DataLoader loader;
+  size_t cores = 1;
+  world.together([&] { cores = jobs_in(arguments, world); });
   Table table;
   for (size_t f = 0; f < files.size(); ++f) {
     const auto measured = evaluate_run(files[f], options, over_snapshots, loader, world,
-                                       among(host, f, files.size()));
+                                       among(host, f, files.size()), cores);
     if (!measured) return report_stop(world);
     const Status status = measured->model.header.status;
     if (world.leads() && status != Status::finished &&
@@ -79,6 +79,15 @@ struct StudyResults {
     return stored != run.results.end() && stored->second.basis == key.basis
                ? &stored->second.figures
                : nullptr;
+  }
+
+  std::vector<fs::path> missing_evaluations() const {
+    std::vector<fs::path> files;
+    for (const RunRecord& run : found.runs) {
+      if (run.state == RunState::finished && figures_of(run) == nullptr)
+        files.push_back(evaluation_file_in(run.file.parent_path(), keys.at(run.variant).name));
+    }
+    return files;
   }
 
   std::vector<std::string> files_to_evaluate() const {
@@ -135,24 +144,27 @@ int evaluate_study(const Arguments& arguments, const EvaluateOptions& options, c
   });
   // Bad data is refused once, here, and local workers share what is loaded.
   fs::path folder;
+  std::vector<fs::path> awaited;  // known to the leader
   const auto find_work = [&] {
     const StudyResults results(survey(arguments.subject, Detail::results), options, loader);
     if (results.keys.empty())
       refuse("{} has no finished run: {}", arguments.subject, count_states(results.found.runs));
     folder = results.found.folder;
     std::ranges::for_each(loader.take_accounts(), note);
+    awaited = results.missing_evaluations();
     return results.files_to_evaluate();
   };
   // Runs that another job holds are waited for, in case it dies. An array's tasks only give way.
   Outcome outcome = Outcome::done;
-  for (size_t pass = 0; outcome == Outcome::done && (pass == 0 || !in_job_array()); ++pass) {
+  for (size_t pass = 0; outcome == Outcome::done; ++pass) {
     const std::vector<std::string> names = world.from_leader(find_work);
-    if (names.empty()) break;
+    if (names.empty() || (pass > 0 && may_give_way(awaited, world, host))) break;
     if (pass == 1 && world.leads())
       note(fmt::format("Waiting for {} that another job holds", counted(names.size(), "run")));
     if (pass > 0) sleep_for(0.5);
     const std::vector<fs::path> files(names.begin(), names.end());
-    outcome = share_out(evaluation_work(files, options, world.size(), loader), world, jobs, host);
+    outcome = share_out(evaluation_work(files, options, std::max(world.size(), jobs), loader),
+                        world, jobs, host);
   }
   if (outcome == Outcome::stopped) return report_stop(world);
   return world.from_leader([&] {
@@ -192,7 +204,7 @@ Command evaluate_command() {
       .purpose =
           "Measures a run's free energy or loss, and its log-likelihood. For a study it stores "
           "each "
-          "run's result for 'summary'. It uses all ranks, and resumes if it is stopped.",
+          "run's result for 'summary'. It uses all cores or ranks, and resumes if it is stopped.",
       .examples = {"evaluate runs/table --data test.csv --samples 5000",
                    "evaluate runs/bars --snapshots --format csv"},
       .flags =

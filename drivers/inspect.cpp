@@ -8,15 +8,6 @@
 namespace helmholtz {
 namespace {
 
-int run_status(const Arguments& arguments, const Team& /*world*/) {
-  const Format format = format_in(arguments);
-  const Survey found = survey(arguments.subject, Detail::identity);
-  print(format_table(status_table(found, format), format));
-  if (format == Format::table && found.is_study)
-    print(fmt::format("\n{}\n", count_states(found.runs)));
-  return kDone;
-}
-
 std::vector<Flag> metric_flags() {
   return {{"metric", "[SPLIT/]NAME", "Any stored figure [the one that the runs were judged by]"},
           {"target", "X", "Counts the seeds that reach this value, and the steps that they take"}};
@@ -63,17 +54,6 @@ int run_settings(const Arguments& arguments, const Team& /*world*/) {
 }
 
 }  // namespace
-
-Command status_command() {
-  return {.name = "status",
-          .usage = "status DIR",
-          .purpose =
-              "Shows each run's state, progress, latest figure and time left. Safe while they run.",
-          .examples = {"status runs/bars", "status runs/bars --format csv"},
-          .flags = {format_flag()},
-          .run = run_status,
-          .needs = "a run or a study"};
-}
 
 Command summary_command() {
   return {.name = "summary",

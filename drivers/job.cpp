@@ -6,28 +6,9 @@
 #include "drivers/command.h"
 #include "drivers/console.h"
 #include "drivers/processes.h"
-#include "store/evaluation_file.h"
-#include "store/survey.h"
 
 namespace helmholtz {
 namespace {
-
-// Changes whenever any work has been saved in the folder.
-uint64_t work_mark(const fs::path& path) {
-  uint64_t mark = 0;
-  try {
-    for (const RunRecord& run : survey(path, Detail::state).runs) {
-      if (run.state != RunState::damaged && fs::exists(run.file))
-        mark += RunFile(run.file).work_mark();
-      for (const fs::path& file : evaluations_in(folder_of_run(run.file))) {
-        mark += read_evaluation(file).value_or(StoredEvaluation{}).progress.blocks;
-      }
-    }
-  } catch (const InputError&) {
-    return mark;  // nothing is there yet, or the command itself will say what is wrong
-  }
-  return mark;
-}
 
 std::vector<std::string> command_line(const Command& wrapped, const Arguments& arguments) {
   std::vector<std::string> words;
@@ -52,14 +33,18 @@ int run_job(const Command& wrapped, const Arguments& arguments) {
   if (environment("SLURM_JOB_ID").empty())
     refuse("'job' runs inside a SLURM batch script; use 'submit' to make one");
   const uint64_t most = arguments.get("max-requeues", count(0, 10'000), 100);
-  const fs::path folder = wrapped.takes_settings ? arguments.required("out") : arguments.subject;
+  fs::path folder = fs::absolute(wrapped.takes_settings ? arguments.required("out") : arguments.subject);
+  if (!wrapped.takes_settings && !is_folder(folder)) folder = folder.parent_path();
+  const fs::path mark = temporary_beside(folder / "progress");
   drop_what_the_job_inherited();
-  const uint64_t before = work_mark(folder);
+  setenv(kWorkMarkVariable, mark.c_str(), 1);
   const int status = run_program(command_line(wrapped, arguments));
+  const bool progressed = file_exists(mark);
+  remove_entry(mark);
   const bool interrupted = status == kStopped || status == 128 + SIGKILL || was_signalled();
   if (status == kDone || !interrupted) return status;
 
-  const std::string obstacle = work_mark(folder) == before ? "it made no progress"
+  const std::string obstacle = !progressed ? "it made no progress"
                                : job_restarts() >= most
                                    ? fmt::format("it has used up --max-requeues {}", most)
                                    : requeue_this_job(was_signalled_to_end, note);

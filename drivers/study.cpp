@@ -52,7 +52,7 @@ int run_study(const Arguments& arguments, const Team& world) {
   for (size_t v = 0; v < study.variants.size(); ++v) study.variants[v].folder = folders[v];
 
   const Host host = console_host(study.variants[0].settings.loop.max_time, "steps", world.leads());
-  std::vector<PlannedRun> runs = runs_of(study);
+  std::vector<PlannedRun> runs = world.from_leader([&] { return runs_to_look_at(folder, study); });
   Outcome outcome = Outcome::done;
   // Runs that another job holds are waited for, in case it dies. An array's tasks only give way.
   for (bool first = true; !runs.empty(); first = false) {

@@ -1,7 +1,9 @@
+#include "cluster/launcher.h"
 #include "core/numbers.h"
 #include "drivers/command.h"
 #include "drivers/console.h"
 #include "drivers/training_commands.h"
+#include "drivers/workers.h"
 #include "run/training.h"
 #include "store/survey.h"
 
@@ -20,7 +22,9 @@ int print_outcome(const fs::path& folder) {
     return kStopped;
   }
   if (header.status == Status::diverged) {
-    note(fmt::format("helmholtz: the run diverged by step {}; try a lower --rate", header.step));
+    const std::string reason = header.logbook.last_reason();
+    note(fmt::format("helmholtz: the run diverged by step {}{}; try a lower --rate", header.step,
+                     reason.empty() ? "" : ": " + reason));
     return kFailed;
   }
   Table table;
@@ -41,27 +45,52 @@ int print_outcome(const fs::path& folder) {
   return kDone;
 }
 
+// Where the script of every rank has this command, one trains and the others wait for it.
+void check_wait(const fs::path& folder, double seconds, const Host& host) {
+  if (host.stop()) throw Stopped(fmt::format("stopped while waiting for {}", folder.string()));
+  const std::optional<Holder> holder = find_holder(run_file_in(folder));
+  if (holder && seconds > kGraceSeconds && this_launch().role != Launch::Role::guest)
+    refuse("{} is in use by {}", folder.string(), holder->who);
+}
+
 int run_train(const Arguments& arguments, const Team& world) {
   const fs::path folder = arguments.text("out");
   DataLoader loader;
   loader.serves_one_run = true;
   Settings settings;
+  size_t cores = 1;
   world.together([&] {
     settings = single_run_in(arguments);
+    cores = jobs_in(arguments, world);
+    if (arguments.has("jobs") && cores > 1 && settings.loop.shards == 1)
+      refuse("--jobs would have no effect on one shard: raise --shards");
     if (world.size() > settings.loop.shards) {
       refuse(
           "{} ranks cannot share {}: raise --shards, or use 'helmholtz study' for independent runs",
           world.size(), counted(settings.loop.shards, "shard"));
     }
   });
-  const Host host = console_host(settings.loop.max_time, "steps", world.leads());
-  for (const double start = now(); !train(settings, loader, folder, world, host); sleep_for(0.1)) {
-    world.from_leader([&] {
-      const std::optional<Holder> holder = find_holder(run_file_in(folder));
-      if (holder && now() - start > kGraceSeconds)
-        refuse("{} is in use by {}", folder.string(), holder->who);
-    });
+  Host host = console_host(settings.loop.max_time, "steps", world.leads());
+  host.began = program_time();
+  const size_t shards = settings.loop.shards;
+  if (shards > 1 && this_launch().role == Launch::Role::guest && this_launch().rank == 0)
+    note(
+        "A script started this, so the launcher's ranks do not share its shards. To make them, put "
+        "exec before it.");
+  // Local ranks share what is read and fitted here, and are no more than the model leaves room for.
+  Profile fitted;
+  if (const size_t ranks = Team::ranks_for(cores, shards); ranks > 1) {
+    const Dataset& data =
+        dataset_for(settings, loader, folder, {0, share_of(shards, 0, ranks).count, shards});
+    identify(settings, data);
+    fitted = data.profile;
+    cores = jobs_in(arguments, world);
   }
+  world.spread(cores, shards, [&](const Team& team) {
+    for (const double start = now(); !train(settings, loader, folder, team, host, fitted);
+         sleep_for(0.1))
+      team.from_leader([&] { check_wait(folder, now() - start, host); });
+  });
   return world.from_leader([&] { return print_outcome(folder); });
 }
 
@@ -87,13 +116,14 @@ Command train_command() {
   return {.name = "train",
           .usage = "train [EXPERIMENT] [OPTIONS] --out DIR",
           .purpose =
-              "Trains one run, or goes on with it. Under mpirun or srun its shards spread over the "
-              "ranks. "
+              "Trains one run, or goes on with it. Its shards spread over the local cores, or the "
+              "ranks "
+              "of mpirun or srun. "
               "EXPERIMENT is an .ini file or the name of a shipped one, and the command line "
               "overrides it.",
           .examples = {"train bars --out runs/bars", "train --data table.csv --out runs/table",
                        "train patches --data photographs --out runs/patches"},
-          .flags = {{"out", "DIR", "The run's folder"}},
+          .flags = {{"out", "DIR", "The run's folder"}, jobs_flag()},
           .run = run_train,
           .takes_settings = true,
           .uses_ranks = true};

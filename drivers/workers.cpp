@@ -35,7 +35,7 @@ WorkList spread_over(size_t cores, const WorkList& list) {
 }  // namespace
 
 Flag jobs_flag() {
-  return {"jobs", "N", "Processes to start when there is no launcher [the cores allowed]"};
+  return {"jobs", "N", "Most processes to use when there is no launcher [the cores allowed]"};
 }
 
 size_t jobs_in(const Arguments& arguments, const Team& world) {
@@ -45,10 +45,8 @@ size_t jobs_in(const Arguments& arguments, const Team& world) {
   return arguments.get("jobs", count(1, 4096), std::min(allowed_cores(), workers_that_fit()));
 }
 
-bool in_job_array() { return array_task().count > 1; }
-
 bool may_give_way(const std::vector<fs::path>& files, const Team& world, const Host& host) {
-  return in_job_array() && world.from_leader([&] { return are_being_worked_on(files, host.stop); });
+  return array_task().count > 1 && world.from_leader([&] { return are_being_worked_on(files, host.stop); });
 }
 
 Outcome share_out(const WorkList& list, const Team& world, size_t cores, const Host& host) {

@@ -12,9 +12,8 @@ Flag jobs_flag();
 // many as the models that it has checked leave memory for.
 size_t jobs_in(const Arguments& arguments, const Team& world);
 
-bool in_job_array();
-
 // Whether this is a task of an array, and others are at work on all the `files` that are left.
+// Only the leader's list counts.
 bool may_give_way(const std::vector<fs::path>& files, const Team& world, const Host& host);
 
 // Has the ranks of `world` work through the list or, if there is only one, copies of this process

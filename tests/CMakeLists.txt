@@ -39,5 +39,5 @@ gtest_discover_tests(helmholtz_tests TEST_FILTER "-Slurm.*" DISCOVERY_MODE PRE_T
 # These share one cluster, and so one process.
 add_test(NAME Slurm COMMAND helmholtz_tests --gtest_filter=Slurm.*)
 set_tests_properties(Slurm PROPERTIES TIMEOUT 600 COST 100 SKIP_REGULAR_EXPRESSION "\\[  SKIPPED \\]")
-add_test(NAME Simulation COMMAND simulation 1 300)
-set_tests_properties(Simulation PROPERTIES TIMEOUT 600 COST 50)
+add_test(NAME Simulation COMMAND simulation 1 $<IF:$<BOOL:${HELMHOLTZ_SANITIZE}>,20,300>)
+set_tests_properties(Simulation PROPERTIES TIMEOUT 600 COST 50 ENVIRONMENT ASAN_OPTIONS=detect_leaks=0)

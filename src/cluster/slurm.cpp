@@ -33,12 +33,6 @@ std::map<std::string, std::string> job_facts() {
 
 }  // namespace
 
-std::string job_name() {
-  const std::string array = environment("SLURM_ARRAY_JOB_ID");
-  return array.empty() ? environment("SLURM_JOB_ID")
-                       : array + "_" + environment("SLURM_ARRAY_TASK_ID");
-}
-
 size_t job_restarts() { return count_in_environment("SLURM_RESTART_COUNT", 0); }
 
 ArrayTask array_task() {

@@ -9,7 +9,6 @@
 
 namespace helmholtz {
 
-std::string job_name();  // "12", or "12_3" for a task of an array; empty outside a job
 size_t job_restarts();
 
 // A job that is no array is the only task of one.

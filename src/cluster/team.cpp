@@ -55,9 +55,13 @@ Team Team::launch() {
   return world;
 }
 
+// More ranks than this would not lower the most shards that any one has.
+size_t Team::ranks_for(size_t cores, size_t shards) {
+  return shards == 0 ? 1 : divide_up(shards, divide_up(shards, cores));
+}
+
 void Team::spread(size_t cores, size_t shards, const std::function<void(const Team&)>& work) const {
-  // More ranks than this would not lower the most shards that any one has.
-  const size_t ranks = divide_up(shards, divide_up(shards, cores));
+  const size_t ranks = ranks_for(cores, shards);
   if (size_ > 1 || ranks == 1) return work(*this);
   const std::shared_ptr<SharedMemoryTransport> transport = fork_ranks(ranks, shards);
   const Team team(transport);

@@ -38,6 +38,7 @@ class Team {
   // busy on these `cores`. The copies share what it has loaded. This process leads them, and only
   // it returns or throws.
   void spread(size_t cores, size_t shards, const std::function<void(const Team&)>& work) const;
+  static size_t ranks_for(size_t cores, size_t shards);
 
   // Consecutive ranks, `members` to a team, and the rest in a last one.
   Team divide(size_t members) const;

@@ -67,9 +67,9 @@ bool is_hidden(const std::string& pid) {
          kernel_file("/proc/" + pid + "/stat").empty();
 }
 
-std::string name_of_process(const std::string& pid, const std::string& host,
-                            const std::string& job) {
-  return "process " + pid + " on " + host + (job.empty() ? "" : " (SLURM job " + job + ")");
+std::string job_name() {
+  const std::string array = environment("SLURM_ARRAY_JOB_ID");
+  return array.empty() ? environment("SLURM_JOB_ID") : array + "_" + environment("SLURM_ARRAY_TASK_ID");
 }
 
 std::string process_namespace() {

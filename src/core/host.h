@@ -27,9 +27,8 @@ std::string parent_of(const std::string& pid);
 bool is_hidden(const std::string& pid);
 inline bool has_process(const std::string& pid) { return !birth_of(pid).empty() || is_hidden(pid); }
 
-// "process 7 on node3 (SLURM job 12)". `job` may be empty.
-std::string name_of_process(const std::string& pid, const std::string& host,
-                            const std::string& job);
+// SLURM's job: "12", or "12_3" for a task of an array. Empty outside one.
+std::string job_name();
 
 // Process numbers mean the same to all who share this, on one host. Empty outside a container.
 std::string process_namespace();

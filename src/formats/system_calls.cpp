@@ -112,6 +112,13 @@ std::vector<fs::path> entries_of(const fs::path& folder) {
   return entries;
 }
 
+void refresh_folder(const fs::path& folder) {
+  lasting_error(folder, [&] {
+    const int descriptor = open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    return error_of(descriptor < 0 ? descriptor : close(descriptor));
+  });
+}
+
 // The library's own would report an error in looking at a parent as that parent's absence.
 std::error_code make_folders(const fs::path& folder) {
   if (is_folder(folder)) return {};

@@ -68,6 +68,9 @@ inline bool is_folder(const fs::path& path) {
   return status && S_ISDIR(status->st_mode);
 }
 
+// NFS believes for up to a minute that a name is missing, unless its folder is opened meanwhile.
+void refresh_folder(const fs::path& folder);
+
 // These give the error, or none if the call has worked, whatever it said.
 std::error_code make_folders(const fs::path& folder);  // and those above it
 std::error_code link_file(const fs::path& file, const fs::path& name);

@@ -129,9 +129,11 @@ bool carry_out(Task& task, const EvaluateOptions& options, bool store, const Tea
 
   // Another command may be storing the same evaluation, and its result must stay.
   Pacer pacer(team, host, options.checkpoint_every);
+  const uint64_t blocks_before = stored.progress.blocks;
   const auto save = [&] {
     pacer.save([&] {
       if (read_own().figures.empty()) write_evaluation(task.path, stored);
+      if (stored.progress.blocks != blocks_before) host.saved_work();
     });
   };
   const auto show = [&](const Progress& progress) {
@@ -148,7 +150,10 @@ bool carry_out(Task& task, const EvaluateOptions& options, bool store, const Tea
     const StoredEvaluation found = read_own();
     const bool up_to_date =
         found.figures.size() == stored.figures.size() && found.basis == stored.basis;
-    if (store && !up_to_date) write_evaluation(task.path, stored);
+    if (store && !up_to_date) {
+      write_evaluation(task.path, stored);
+      host.saved_work();
+    }
     std::error_code ignored;
     if (!store && found.figures.empty() && !found.subject.empty() && fs::remove(task.path, ignored))
       fs::remove(task.path.parent_path(), ignored);
@@ -164,11 +169,14 @@ EvaluationKey evaluation_key(const TrainedModel& model, const EvaluateOptions& o
 }
 
 std::optional<Measurement> evaluate_run(const fs::path& run, const EvaluateOptions& options,
-                                        bool store, DataLoader& loader, const Team& team,
-                                        const Host& host) {
-  Task task(run, options, loader, team);
-  if (team.leads()) std::ranges::for_each(loader.take_accounts(), host.note);
-  if (!carry_out(task, options, store, team, host)) return std::nullopt;
+                                        bool store, DataLoader& loader, const Team& world,
+                                        const Host& host, size_t cores) {
+  Task task(run, options, loader, world);
+  if (world.leads()) std::ranges::for_each(loader.take_accounts(), host.note);
+  bool complete = false;
+  world.spread(cores, std::min<size_t>(cores, task.evaluation.blocks),
+               [&](const Team& team) { complete = carry_out(task, options, store, team, host); });
+  if (!complete) return std::nullopt;
   return std::move(task.result);
 }
 

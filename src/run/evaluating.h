@@ -25,10 +25,10 @@ struct Measurement {
 };
 
 // Nothing if it was stopped; its progress is then in the run's folder. With `store`, so is its
-// result.
+// result. Without a launcher it spreads over the `cores`.
 std::optional<Measurement> evaluate_run(const fs::path& run, const EvaluateOptions& options,
-                                        bool store, DataLoader& loader, const Team& team,
-                                        const Host& host);
+                                        bool store, DataLoader& loader, const Team& world,
+                                        const Host& host, size_t cores = 1);
 
 // Stores a result for each of the files, but for those on which another process is making this same
 // evaluation. It refers to all its arguments.

@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "run/platform.h"
 #include "run/run_folder.h"
 #include "run/timetable.h"
 
@@ -18,9 +19,10 @@ class Loop {
         team_(team),
         host_(host),
         lease_(run.lease),
+        journal_(run.journal),
         pacer_(team, host, loop_.checkpoint_every) {}
 
-  void begin(const std::optional<RunFile>& saved) {
+  void begin(const std::optional<RunFile>& saved, const std::string& platform) {
     trainer_ = settings_.family->make_trainer(settings_, data_);
     checkpoint_ = saved ? saved->checkpoint()
                         : Checkpoint{.state = initial_state(*trainer_, settings_, data_)};
@@ -31,14 +33,16 @@ class Loop {
       note(fmt::format("Resuming {} from step {}", folder_.string(), checkpoint_.step));
     }
     std::vector<std::string>& platforms = identity_.platforms;
-    if (platforms.empty() || !platforms.back().ends_with(this_platform())) {
+    if (platforms.empty() || !platforms.back().ends_with(": " + platform)) {
       if (!platforms.empty())
         note(
             "The build or the processor has changed, so the bits may differ from an unbroken "
             "run's");
-      platforms.push_back(fmt::format("from step {}: {}", checkpoint_.step, this_platform()));
+      platforms.push_back(fmt::format("from step {}: {}", checkpoint_.step, platform));
     }
     step_ = first_step_ = checkpoint_.step;
+    first_work_mark_ = checkpoint_.work_mark();
+    journal_.start(checkpoint_.logbook, step_);
     for (size_t row = 0; row < checkpoint_.history.steps.size(); ++row) {
       if (is_gain(cost_in(checkpoint_.history.row(row)))) best_row_ = row;
     }
@@ -118,7 +122,7 @@ class Loop {
     if (is_due(loop_.snapshot_every)) save_snapshot(state, history);
     if (timetable_.starts_stage(step_)) {
       if (!state.finite()) return diverge(state);
-      save(Status::stopped);  // so that a refusal loses nothing
+      save(Status::stopped, "its next stage was refused");  // so that a refusal loses nothing
       team_.together([&] { trainer_->check_stage(state, step_); });
     }
     return std::nullopt;
@@ -197,31 +201,36 @@ class Loop {
     history.append(step_, *last);
     if (is_due(loop_.snapshot_every)) save_snapshot(state, history);
     checkpoint_.evaluations.clear();
-    write({Status::finished, step_, state, best, history, results});
+    write({Status::finished, step_, state, best, history, results},
+          step_ < settings_.model.steps ? "--patience" : "");
     return Status::finished;
   }
 
   Status diverge(const State& state) {
-    write({Status::diverged, step_, state, checkpoint_.best, checkpoint_.history});
+    const std::string array = first_non_finite(state);
+    write({Status::diverged, step_, state, checkpoint_.best, checkpoint_.history},
+          array.empty() ? criterion_.figure + " is beyond all bounds" : array + " is not finite");
     return Status::diverged;
   }
 
   Status stop() {
-    save(Status::stopped);
+    save(Status::stopped, host_.stop_reason());
     return Status::stopped;
   }
 
-  void save(Status status) {
-    write({status, checkpoint_.step, checkpoint_.state, checkpoint_.best, checkpoint_.history});
+  void save(Status status, const std::string& reason = "") {
+    write({status, checkpoint_.step, checkpoint_.state, checkpoint_.best, checkpoint_.history},
+          reason);
   }
 
-  void write(const RunView& view) {
+  void write(const RunView& view, const std::string& reason) {
+    checkpoint_.logbook = journal_.logbook_at(view.status, view.step, reason);
     pacer_.save([&] {
       const auto fill = [&](const fs::path& path) {
         write_run_file(path, identity_, data_.profile, view, &checkpoint_);
-        lease_->confirm();
       };
       replace_file(run_file_in(folder_), fill, previous_file_in(folder_));
+      if (has_ended(view.status) || checkpoint_.work_mark() != first_work_mark_) host_.saved_work();
     });
   }
 
@@ -272,10 +281,12 @@ class Loop {
   const Team& team_;
   const Host& host_;
   Lease* lease_;  // the leader's
+  Journal& journal_;
   Pacer pacer_;
   Pacer::Stride steps_;
   double started_ = host_.clock();
   uint64_t first_step_ = 0;
+  uint64_t first_work_mark_ = 0;
 
   std::unique_ptr<Trainer> trainer_;
   Checkpoint checkpoint_;
@@ -289,7 +300,8 @@ class Loop {
 Status run_loop(const OpenRun& run, std::optional<RunFile>& saved, const Team& team,
                 const Host& host) {
   Loop loop(run, team, host);
-  team.together([&] { loop.begin(saved); });
+  const std::string platform = platforms_of(team);
+  team.together([&] { loop.begin(saved, platform); });
   saved.reset();
   return loop.run();
 }

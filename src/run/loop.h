@@ -1,6 +1,7 @@
 // The one training loop, for every family and any number of shards and ranks.
 #pragma once
 
+#include "run/journal.h"
 #include "run/pacer.h"
 #include "store/run_file.h"
 
@@ -12,6 +13,7 @@ struct OpenRun {
   const Dataset& data;
   fs::path folder;
   Lease* lease;  // the leader's; null on the other ranks
+  Journal& journal;
 };
 
 // Goes on from the `saved` file, which it then closes, or else from the start, until the run ends

@@ -17,6 +17,9 @@ struct Host {
   std::function<void(const Progress&)> show = [](const Progress&) {};
   std::function<void(const std::string&)> note = [](const std::string&) {};
   std::function<double()> clock = now;
+  std::function<std::string()> stop_reason = [] { return ""; };
+  std::function<void()> saved_work = [] {};  // that had not been saved before
+  std::optional<Stopwatch> began;            // if the work began before the run was called for
 };
 
 // The same host, showing progress as that of one run among several.

@@ -5,7 +5,6 @@
 
 #include "data/data_loader.h"
 #include "formats/checksum.h"
-#include "math/processor.h"
 #include "store/survey.h"
 
 namespace helmholtz {
@@ -35,13 +34,6 @@ Inspection inspect(const fs::path& path) {
 }
 
 }  // namespace
-
-const std::string& this_platform() {
-  static const std::string kPlatform =
-      fmt::format("helmholtz {}, build {:08x}, {}, OpenBLAS {}", HELMHOLTZ_VERSION,
-                  checksum(read_file("/proc/self/exe")), instruction_set(), blas_kernel());
-  return kPlatform;
-}
 
 void check_continuation(const Settings& saved, const std::string& saved_fingerprint,
                         const Settings& wanted, const std::string& wanted_fingerprint,

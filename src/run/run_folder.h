@@ -9,9 +9,6 @@
 
 namespace helmholtz {
 
-// The version, build, instruction set and BLAS kernel: what the bits of a result depend on.
-const std::string& this_platform();
-
 // Refuses, naming each difference, unless `wanted` is `saved` or an extension of it.
 void check_continuation(const Settings& saved, const std::string& saved_fingerprint,
                         const Settings& wanted, const std::string& wanted_fingerprint,

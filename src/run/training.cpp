@@ -34,13 +34,19 @@ RunIdentity identify(const Settings& settings, const Dataset& data) {
   return {resolve_from_data(settings, data), data.width, data.fingerprint, {}};
 }
 
+const Dataset& dataset_for(const Settings& settings, DataLoader& loader, const fs::path& folder,
+                           ShardRange range, const Profile& fitted) {
+  const Profile stored = settings.data.input == Input::reals ? profile_in(folder) : Profile{};
+  return loader.dataset(settings.data, range, stored.whitens() ? &stored : &fitted);
+}
+
 std::optional<Status> train(const Settings& settings, DataLoader& loader, const fs::path& folder,
-                            const Team& team, const Host& host) {
+                            const Team& team, const Host& host, const Profile& fitted) {
+  Journal journal(team, host.began.value_or(Stopwatch()));
   const Dataset* data = nullptr;
   RunIdentity run;
   team.together([&] {
-    const Profile stored = settings.data.input == Input::reals ? profile_in(folder) : Profile{};
-    data = &loader.dataset(settings.data, shards_of(team, settings.loop.shards), &stored);
+    data = &dataset_for(settings, loader, folder, shards_of(team, settings.loop.shards), fitted);
     run = identify(settings, *data);
   });
   std::unique_ptr<Lease> lease;
@@ -50,6 +56,7 @@ std::optional<Status> train(const Settings& settings, DataLoader& loader, const 
     if (loader.serves_one_run) check_snapshots_can_come(folder, run);
     if (const auto ended = already_ended(folder, run)) return {.ended = ended};
     make_folder(folder);
+    journal.look_for_dead_holder(run_file_in(folder));
     lease = Lease::claim(run_file_in(folder));
     if (!lease) return {.held = true};
     bytes = recover_checkpoint(folder, host);
@@ -72,7 +79,7 @@ std::optional<Status> train(const Settings& settings, DataLoader& loader, const 
     });
   }
   loader.finish_loading();
-  return run_loop({run, *data, folder, lease.get()}, saved, team, host);
+  return run_loop({run, *data, folder, lease.get(), journal}, saved, team, host);
 }
 
 }  // namespace helmholtz

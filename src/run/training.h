@@ -14,9 +14,14 @@ ShardRange shards_of(const Team& team, size_t shards);
 // The identity of a new run of these settings. It refuses a model that cannot be trained.
 RunIdentity identify(const Settings& settings, const Dataset& data);
 
+// With the whitening of the run in `folder`, or else one that is already `fitted`, or else a new
+// one.
+const Dataset& dataset_for(const Settings& settings, DataLoader& loader, const fs::path& folder,
+                           ShardRange range, const Profile& fitted = {});
+
 // Starts or continues the run in `folder`, and returns how it stands afterwards. It returns
 // nothing, at once, if a live process holds the folder. Errors are thrown on all ranks of the team.
 std::optional<Status> train(const Settings& settings, DataLoader& loader, const fs::path& folder,
-                            const Team& team, const Host& host);
+                            const Team& team, const Host& host, const Profile& fitted = {});
 
 }  // namespace helmholtz

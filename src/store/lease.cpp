@@ -32,9 +32,9 @@ const std::string& process_space() {
 
 // A lease is lines of "name value": first its owner, then progress, which is rewritten in place.
 std::string this_owner() {
-  return fmt::format("host {}\nspace {}\npid {}\nbirth {}\njob {}\nrestart {}\n", host_name(),
+  return fmt::format("host {}\nspace {}\npid {}\nbirth {}\njob {}\nrestart {}\ntask {}\n", host_name(),
                      process_space(), getpid(), birth_of("self"), environment("SLURM_JOB_ID"),
-                     environment("SLURM_RESTART_COUNT"));
+                     environment("SLURM_RESTART_COUNT"), job_name());
 }
 
 // Of one length whatever it says, so that a rewrite leaves nothing behind.
@@ -112,7 +112,10 @@ std::optional<Holder> read_holder(const fs::path& path) {
     holder.alive = *silence < kLapseSeconds;
     holder.silence = std::max(*silence, 1e-3);
   }
-  holder.who = name_of_process(fields["pid"], fields["host"], fields["job"]);
+  holder.host = fields["host"];
+  holder.job = fields[fields["task"].empty() ? "job" : "task"];
+  holder.who = fmt::format("process {} on {}", fields["pid"], holder.host);
+  if (!holder.job.empty()) holder.who += fmt::format(" (SLURM job {})", holder.job);
   holder.progress = {uint64_t(number(fields["done"])), uint64_t(number(fields["total"])),
                      number(fields["speed"]), std::nullopt};
   if (!fields["figure"].empty()) {

@@ -36,6 +36,8 @@ struct Progress {
 struct Holder {
   bool alive = false;
   double silence = 0;  // seconds since it was last known to be alive
+  std::string host;
+  std::string job;
   std::string who;     // for messages
   Progress progress;
 };

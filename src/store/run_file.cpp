@@ -106,6 +106,12 @@ std::string_view name_of(Status status) { return kStatusNames.at(size_t(status))
 
 uint32_t checksum_of(const State& parameters) { return checksum(bytes_of(parameters.packed())); }
 
+uint64_t Checkpoint::work_mark() const {
+  uint64_t work = step + history.steps.size();
+  for (const auto& [name, partial] : evaluations) work += partial.blocks << 32U;
+  return work;
+}
+
 void write_figures(const Node& node, const Figures& figures) {
   for (const Figure& figure : figures) node.set_number(figure.key(), figure.value);
 }
@@ -153,7 +159,9 @@ void write_run_file(const fs::path& path, const RunIdentity& identity, const Pro
     for (const auto& [split, figures] : view.results) {
       write_figures(root.add_group("results/" + split), figures);
     }
-    if (checkpoint != nullptr) write_checkpoint(root.add_group("resume"), *checkpoint);
+    if (checkpoint == nullptr) return;
+    write_checkpoint(root.add_group("resume"), *checkpoint);
+    write_logbook(root, checkpoint->logbook);
   });
 }
 
@@ -190,8 +198,11 @@ auto RunFile::guarded(const Read& read) const {
 RunHeader RunFile::header() const {
   return guarded([&] {
     RunHeader header{enum_named<Status>(kStatusNames, root_.text("status")),
-                     uint64_t(root_.integer("step")), uint64_t(root_.integer("steps")),
-                     std::nullopt, split(root_.text("platforms"), "\n").size()};
+                     uint64_t(root_.integer("step")),
+                     uint64_t(root_.integer("steps")),
+                     std::nullopt,
+                     split(root_.text("platforms"), "\n"),
+                     read_logbook(root_)};
     if (root_.has_attribute("latest_figure")) {
       header.latest = figure_from_key(root_.text("latest_figure"), root_.number("latest_value"));
     }
@@ -260,6 +271,7 @@ Checkpoint RunFile::checkpoint() const {
       .history = history()};
   guarded([&] {
     const Node group = root_["resume"];
+    checkpoint.logbook = read_logbook(root_);
     checkpoint.step = uint64_t(group.integer("step"));
     const auto rows = size_t(group.integer("statistics_rows"));
     while (checkpoint.history.steps.size() > rows) checkpoint.history.drop_last();
@@ -273,20 +285,6 @@ Checkpoint RunFile::checkpoint() const {
     }
   });
   return checkpoint;
-}
-
-uint64_t RunFile::work_mark() const {
-  const RunHeader top = header();
-  return guarded([&] {
-    const Node group = root_["resume"];
-    uint64_t work =
-        top.step + uint64_t(group.integer("statistics_rows")) + (has_ended(top.status) ? 1 : 0);
-    if (!group.has("evaluations")) return work;
-    for (const std::string& name : group["evaluations"].children()) {
-      work += uint64_t(group["evaluations/" + name].integer("blocks")) << 32U;
-    }
-    return work;
-  });
 }
 
 void RunFile::verify() const {

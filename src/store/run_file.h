@@ -12,6 +12,7 @@
 #include "data/profile.h"
 #include "experiment/resolution.h"
 #include "formats/hdf5.h"
+#include "store/logbook.h"
 
 namespace helmholtz {
 
@@ -45,6 +46,10 @@ struct Checkpoint {
   std::optional<State> best;  // on the validation split
   History history;
   std::map<std::string, PartialTally> evaluations;  // begun since `step`
+  Logbook logbook;
+
+  // Changes whenever there is new work, be it only part of an evaluation.
+  uint64_t work_mark() const;
 };
 
 // What a file shows to its readers. For an ended run this is ahead of the checkpoint, which is
@@ -68,7 +73,8 @@ struct RunHeader {
   uint64_t step = 0;
   uint64_t steps = 0;
   std::optional<Figure> latest;
-  size_t platforms = 0;
+  std::vector<std::string> platforms;
+  Logbook logbook;
 
   bool ran_out_of_patience() const { return status == Status::finished && step < steps; }
 };
@@ -95,9 +101,6 @@ class RunFile {
   State parameters(Parameters which) const;
   uint32_t checksum(Parameters which) const;
   Checkpoint checkpoint() const;
-
-  // Changes whenever new work is saved, be it only part of an evaluation.
-  uint64_t work_mark() const;
 
   void verify() const;
 

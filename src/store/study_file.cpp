@@ -100,6 +100,7 @@ void write_study(const fs::path& folder, const Study& study, const std::vector<R
       const Node seeds = root.add_scale("seed", study.seeds);
       write_plan(root.add_group("plan"), study, variants);
       write_results(root, runs, {&variants, &seeds});
+      write_records(root, runs);
     });
   });
 }

@@ -29,13 +29,28 @@ void read_results(const RunFile& file, const RunIdentity& identity, RunRecord& r
     run.results[name] = {stored.figures, stored.basis};
 }
 
+std::string remark_on(const RunHeader& header) {
+  std::vector<std::string> parts;
+  if (const std::string reason = header.logbook.last_reason(); !reason.empty()) {
+    if (header.status == Status::stopped) parts.push_back("stopped: " + reason);
+    if (header.status == Status::diverged)
+      parts.push_back(fmt::format("{} at step {}", reason, header.step));
+  }
+  if (header.platforms.size() > 1) parts.emplace_back("resumed on another processor or build");
+  if (header.platforms.back().find(" and ") != std::string::npos)
+    parts.emplace_back("its ranks had different processors or builds");
+  return fmt::format("{}", fmt::join(parts, "; "));
+}
+
 // `variant` is null for a run that is not part of a study.
 void read_saved(RunRecord& run, const StudyVariant* variant, Detail detail) {
   const RunFile file(run.file);
   const RunHeader header = file.header();
   run.state = state_of(header, run.progress.total);
   run.progress = {header.step, std::max(header.steps, run.progress.total), 0, header.latest};
-  if (header.platforms > 1) run.remark = "resumed on another processor or build";
+  run.cpu_seconds = header.logbook.cpu_seconds;
+  run.wall_seconds = header.logbook.wall_seconds;
+  run.remark = remark_on(header);
   if (detail == Detail::state && !header.ran_out_of_patience()) return;
   const RunIdentity& identity = file.identity();
   if (variant != nullptr) {
@@ -71,13 +86,15 @@ RunRecord survey_run(RunRecord run, const StudyVariant* variant, Detail detail) 
       !(has_ended(run.state) && holder->progress.total <= run.progress.total)) {
     run.state = RunState::running;
     run.results.clear();
+    if (run.remark.starts_with("stopped: ")) run.remark.clear();
     run.remark = holder->who + (run.remark.empty() ? "" : "; " + run.remark);
     // A checkpoint can be newer than the last heartbeat.
     const uint64_t done = std::max(run.progress.done, holder->progress.done);
     if (holder->progress.total > 0) run.progress = holder->progress;
     run.progress.done = done;
-  } else if (holder && (run.state == RunState::waiting || run.state == RunState::stopped)) {
+  } else if (holder && run.state <= RunState::killed) {
     run.state = RunState::killed;
+    run.remark = "it was " + holder->who;
   }
   return run;
 }
@@ -96,7 +113,9 @@ bool is_study(const fs::path& path) {
 
 std::vector<fs::path> folders_in(const fs::path& folder) {
   std::vector<fs::path> found = entries_of(folder);
-  std::erase_if(found, std::not_fn(is_folder));
+  std::erase_if(found, [](const fs::path& entry) {
+    return entry.filename().string().starts_with('.') || !is_folder(entry);
+  });
   return found;
 }
 
@@ -140,12 +159,22 @@ RunRecord survey_planned_run(const fs::path& folder, const StudyVariant& variant
                     &variant, detail);
 }
 
-Survey survey_study(const fs::path& folder, Study study, Detail detail) {
+Survey survey_study(const fs::path& folder, Study study, Detail detail, const KnownRuns& known) {
   Survey result{folder, true, std::move(study), {}};
+  refresh_folder(folder);
   for (size_t v = 0; v < result.study.variants.size(); ++v) {
+    const StudyVariant& variant = result.study.variants[v];
+    const std::string plan = plan_of(variant);
+    refresh_folder(folder / variant.folder);
     for (const uint64_t seed : result.study.seeds) {
-      result.runs.emplace_back(survey_planned_run(folder, result.study.variants[v], seed, detail))
-          .variant = v;
+      const fs::path file = run_file_in(run_folder(folder, variant, seed));
+      const uint64_t stamp =
+          stamp_of(file, plan);  // first, so that it is never newer than what is read
+      const auto found = known.find(stamp);
+      RunRecord& run = result.runs.emplace_back(
+          found != known.end() ? found->second : survey_planned_run(folder, variant, seed, detail));
+      std::tie(run.variant, run.seed, run.file) = std::tie(v, seed, file);
+      run.stamp = has_ended(run.state) ? stamp : 0;
     }
   }
   return result;
@@ -154,7 +183,8 @@ Survey survey_study(const fs::path& folder, Study study, Detail detail) {
 Survey survey(const fs::path& path, Detail detail) {
   if (is_study(path)) {
     const fs::path folder = folder_of_study(path);
-    return survey_study(folder, read_study(folder), detail);
+    return survey_study(folder, read_study(folder), detail,
+                        detail == Detail::history ? KnownRuns() : read_records(folder));
   }
   if (!file_exists(run_file_in(path)) && find_holder(run_file_in(path))) {
     if (detail > Detail::state) refuse("{} has no checkpoint yet", path.string());

@@ -3,6 +3,7 @@
 
 #include "store/basis.h"
 #include "store/lease.h"
+#include "store/run_records.h"
 #include "store/study_file.h"
 
 namespace helmholtz {
@@ -28,6 +29,9 @@ struct RunRecord {
   std::string remark;
   std::map<std::string, Measured> results;  // of a finished run, by split or stored evaluation
   History history;
+  double cpu_seconds = 0;
+  double wall_seconds = 0;
+  uint64_t stamp = 0;  // of its files, if it has ended and may be remembered
 };
 
 // Each includes those before it. Only from `identity` on is a foreign run noticed.
@@ -46,7 +50,7 @@ struct Survey {
 };
 
 bool is_study(const fs::path& path);
-std::vector<fs::path> folders_in(const fs::path& folder);  // in the order of their names
+std::vector<fs::path> folders_in(const fs::path& folder);  // by name, and none that is hidden
 
 // `run` is a run's folder, its run.h5 or a snapshot.
 fs::path find_run_file(const fs::path& run);
@@ -58,7 +62,9 @@ std::vector<std::string> departures(const RunIdentity& run, const StudyVariant& 
 
 RunRecord survey_planned_run(const fs::path& folder, const StudyVariant& variant, uint64_t seed,
                              Detail detail);
-Survey survey_study(const fs::path& folder, Study study, Detail detail);
+
+// Runs that are `known` by their stamps are not read again.
+Survey survey_study(const fs::path& folder, Study study, Detail detail, const KnownRuns& known);
 Survey survey(const fs::path& path, Detail detail);
 
 // "3 finished, 1 diverged"

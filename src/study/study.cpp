@@ -35,13 +35,43 @@ Assignments effect_of(const RunIdentity& run, const Dataset& data) {
 void check_snapshots_can_come(const fs::path& folder, const Study& wanted) {
   const uint64_t period = wanted.variants[0].settings.loop.snapshot_every;
   if (period == 0 || read_study(folder).variants[0].settings.loop.snapshot_every == period) return;
-  const std::vector<RunRecord> runs = survey_study(folder, wanted, Detail::state).runs;
+  const std::vector<RunRecord> runs =
+      survey_study(folder, wanted, Detail::state, read_records(folder)).runs;
   const auto has_none_to_come = [&](const RunRecord& run) {
     return has_ended(run.state) &&
            RunFile(run.file).identity().settings.loop.snapshot_every != period;
   };
   if (std::ranges::all_of(runs, has_none_to_come))
     refuse("--snapshot-every would have no effect: every run in {} has ended", folder.string());
+}
+
+bool is_whole(const fs::path& run_file) {
+  try {
+    RunFile(run_file).verify();
+  } catch (const InputError&) {
+    return false;
+  }
+  return true;
+}
+
+// Reads only the runs that study.h5 has no record of, and writes it if the plan is new or a run has
+// ended or changed. The caller holds the lease, so that a job that looked earlier cannot write
+// later.
+Survey update_study_file(const fs::path& folder, Study study, bool is_new) {
+  const KnownRuns known = read_records(folder);
+  Survey found = survey_study(folder, std::move(study), Detail::results, known);
+  size_t unchanged = 0;
+  for (RunRecord& run : found.runs) {
+    if (known.contains(run.stamp)) {
+      ++unchanged;
+    } else if (has_ended(run.state)) {
+      is_new = true;
+      if (!is_whole(run.file)) run.stamp = 0;  // since no job looks at a recorded run again
+    }
+  }
+  if (is_new || known.empty() || unchanged < known.size())
+    write_study(folder, found.study, found.runs);
+  return found;
 }
 
 }  // namespace
@@ -80,30 +110,52 @@ void register_study(const fs::path& folder, const Experiment& experiment, Study&
   const auto is_recorded = [&](const Study& merged) {
     if (!file_exists(study_file_in(folder))) return false;
     const Study old = read_study(folder);
-    const auto length = [](const StudyVariant& variant) {
-      return std::pair(variant.steps(), variant.settings.loop.patience);
-    };
     return old.seeds == merged.seeds &&
-           std::ranges::equal(old.variants, merged.variants, {}, length, length);
+           std::ranges::equal(old.variants, merged.variants, {}, plan_of, plan_of);
   };
   if (is_recorded(merge_study(folder, experiment, wanted)))
     return check_snapshots_can_come(folder, wanted);
   make_folder(folder);
   Lease::hold(study_file_in(folder), stop, [&] {
     const Study merged = merge_study(folder, experiment, wanted);
-    if (!is_recorded(merged))
-      write_study(folder, merged, survey_study(folder, merged, Detail::results).runs);
+    if (!is_recorded(merged)) update_study_file(folder, merged, true);
   });
 }
 
-// Under the lease, so that a task that looked earlier cannot write later.
 Survey collect_study(const fs::path& folder, const StopRequest& stop) {
   Survey found;
-  Lease::hold(study_file_in(folder), stop, [&] {
-    found = survey_study(folder, read_study(folder), Detail::results);
-    write_study(folder, found.study, found.runs);
-  });
+  Lease::hold(study_file_in(folder), stop,
+              [&] { found = update_study_file(folder, read_study(folder), false); });
   return found;
+}
+
+std::vector<PlannedRun> runs_to_look_at(const fs::path& folder, const Study& study) {
+  std::vector<PlannedRun> runs = runs_of(study);
+  std::vector<std::string> plans(study.variants.size());
+  std::ranges::transform(study.variants, plans.begin(), plan_of);
+  size_t begun = 0;
+  const auto drop_recorded = [&] {
+    const KnownRuns known = read_records(folder);
+    std::erase_if(runs, [&](const PlannedRun& run) {
+      const fs::path own = run_folder(folder, study.variants[run.variant], run.seed);
+      const uint64_t stamp = stamp_of(run_file_in(own), plans[run.variant]);
+      if (stamp != 0 && !known.contains(stamp)) ++begun;
+      return known.contains(stamp);
+    });
+  };
+  drop_recorded();
+  // Jobs that were stopped have recorded nothing. One catches up, and the others do not wait for
+  // it.
+  constexpr size_t kWorthRecording = 100;
+  if (begun < kWorthRecording) return runs;
+  try {
+    if (const auto lease = Lease::claim(study_file_in(folder)))
+      update_study_file(folder, read_study(folder), false);
+  } catch (const LeaseLost&) {
+    return runs;
+  }
+  drop_recorded();
+  return runs;
 }
 
 std::vector<PlannedRun> runs_of(const Study& study) {

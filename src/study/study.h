@@ -27,6 +27,9 @@ struct PlannedRun {
 // Those with the most shards first.
 std::vector<PlannedRun> runs_of(const Study& study);
 
+// The same, less those that study.h5 records as ended and that have not changed since.
+std::vector<PlannedRun> runs_to_look_at(const fs::path& folder, const Study& study);
+
 // It refers to all its arguments.
 WorkList study_work(const fs::path& folder, const Study& study, const std::vector<PlannedRun>& runs,
                     DataLoader& loader);

@@ -168,13 +168,12 @@ TEST_F(Slurm, FinishesTwoHundredRunsThroughPreemptionKillsAFailedRequeueAndTheTi
   };
   // The task's process, once it has been seen with a second run and so has saved some work.
   const auto worker_of = [&](int task) {
-    const std::string id = split(split(facts_of(name_of_task(task)), " ")[0], "=")[1];
     std::set<fs::path> held;
     pid_t worker = 0;
     const auto look = [&] {
       for (const fs::path& run : entries_of("study/default")) {
         const std::optional<Holder> holder = find_holder(run_file_in(run));
-        if (!holder || !holder->alive || !holder->who.ends_with(" " + id + ")")) continue;
+        if (!holder || !holder->alive || holder->job != name_of_task(task)) continue;
         worker = std::stoi(split(holder->who, " ")[1]);
         held.insert(run);
       }

@@ -22,6 +22,7 @@ struct CachedListing {
   std::vector<std::string> names;
 };
 std::map<std::string, CachedListing> cached_listings;
+std::map<std::string, Time> names_found_missing;
 std::map<std::string, ino_t> versions_seen;
 uint64_t tenure = 0;
 bool wrote_in_tenure = false;
@@ -92,6 +93,33 @@ int64_t serve(World& world, const Call& call, const std::function<int64_t()>& re
   return result;
 }
 
+std::string folder_of(const std::string& path) { return path.substr(0, path.rfind('/')); }
+
+// NFS believes for up to a minute that a name is missing, until the client opens or changes the
+// folder that would hold it.
+bool is_believed_missing(World& world, const Call& call) {
+  const bool looks = call.name == "open" || call.name == "stat" || call.name == "list";
+  const bool opens = call.name == "open" || call.name == "list";
+  std::erase_if(names_found_missing, [&](const auto& entry) {
+    const std::string folder = folder_of(entry.first);
+    return world.time - entry.second > 60 * kSecond || (opens && call.path == folder) ||
+           (!looks && call.descriptor < 0 &&
+            (call.path.starts_with(entry.first) || folder_of(call.path) == folder));
+  });
+  if (!looks) return false;
+  std::string missing;
+  for (std::string path = call.path; path.starts_with(current_root()); path = folder_of(path)) {
+    if (version_of(path) == 0) {
+      missing = path;
+    } else if (names_found_missing.contains(path)) {
+      if (world.deals(kStaleName, 1)) return true;
+      names_found_missing.erase(path);
+    }
+  }
+  if (!missing.empty()) names_found_missing[missing] = world.time;
+  return false;
+}
+
 // A flush stands for the training before it too, which can outlast a lease that has no heartbeat.
 Time latency_of(World& world, const Call& call) {
   if (call.name == "flush" && world.below(30) == 0) return world.up_to(150);
@@ -116,6 +144,10 @@ int64_t interposer::on_call(const Call& call, const std::function<int64_t()>& re
   if (world.deals(kError, failures_to_come > 0 ? 1 : rarity / 4)) {
     failures_to_come = failures_to_come > 0 ? failures_to_come - 1 : int(world.below(3));
     errno = world.below(2) == 0 ? ESTALE : EIO;
+    return -1;
+  }
+  if (is_believed_missing(world, call)) {
+    errno = ENOENT;
     return -1;
   }
   const int64_t result = serve(world, call, real);

@@ -14,12 +14,13 @@
 #include <map>
 
 #include "cluster/programs.h"
+#include "core/error.h"
 #include "core/numbers.h"
 #include "core/text.h"
 #include "drivers/command_line.h"
 #include "formats/hdf5.h"
 #include "math/processor.h"
-#include "run/run_folder.h"
+#include "run/platform.h"
 #include "tests/faults/world.h"
 
 namespace simulation {
@@ -41,8 +42,7 @@ Contents contents_of_study() {
     if (path.extension() != ".h5" || path.filename() == "run.previous.h5") continue;
     const hdf5::Node root = hdf5::Node::open(path);
     for (const std::string& name : root.all_datasets()) {
-      if (name.starts_with("plan/") || name.starts_with("history/") || name.starts_with("records/"))
-        continue;
+      if (name.starts_with("plan/") || name.starts_with("records/")) continue;
       contents[path / name] = root[name].values<double>();
     }
   }
@@ -56,7 +56,7 @@ class Schedule {
   Schedule(World& world, uint64_t number) : world_(*new (&world) World{std::mt19937_64(number)}) {
     fs::remove_all("study");
     fs::remove("log");
-    constexpr std::array<int, kFaults> kBudget{3, 2, 3, 5, 4, 100, 3};
+    constexpr std::array<int, kFaults> kBudget{3, 2, 3, 5, 4, 100, 100, 3};
     for (size_t fault = 0; fault < kFaults && number > 0; ++fault)
       world.budget[fault] = world.below(3) > 0 ? kBudget[fault] : 0;
     for (Time& skew : world.skews)
@@ -167,7 +167,7 @@ int main(int argc, char** argv) {
     if (mkdtemp(folder.data()) == nullptr) fail("cannot make a folder in /dev/shm");
     fs::current_path(folder);
     prepare_processor();
-    this_platform();  // once, and not in every worker
+    platforms_of(Team());  // which reads the executable once, and not in every worker
     status = simulation::simulate(parse_count(argv[1]), parse_count(argv[2]));
   } catch (const std::exception& error) {
     std::fprintf(stderr, "%s\n", error.what());

@@ -15,10 +15,10 @@ namespace simulation {
 using Time = int64_t;  // nanoseconds, on the file server's clock
 constexpr Time kSecond = 1'000'000'000;
 
-enum Fault { kKill, kStop, kPause, kError, kLostReply, kStaleListing, kSkew, kFaults };
+enum Fault { kKill, kStop, kPause, kError, kLostReply, kStaleListing, kStaleName, kSkew, kFaults };
 constexpr std::array<const char*, kFaults> kFaultNames{
     "kills",        "stop signals",   "pauses past the lease", "ESTALE or EIO",
-    "lost replies", "stale listings", "skewed clocks"};
+    "lost replies", "stale listings", "names wrongly missing", "skewed clocks"};
 
 constexpr int kKilledStatus = 137;
 constexpr int kViolationStatus = 99;
