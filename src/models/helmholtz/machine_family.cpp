@@ -53,7 +53,7 @@ OptionTable machine_options() {
          in_field(MACHINE(prior_rows), or_auto(number(0, 1e6))),
          {"auto with adam, else 0", WHEN(uses_adam(s) ? "auto" : "0")},
          "Made-up rows of the data's overall mean, which keep a rare column's probability from 0; "
-         "auto fits their number to the data",
+         "auto fits their number to the data, and is 0 from 1,200 rows up",
          {"to a Helmholtz machine that trains on a file", WHEN(s.data.train != kBars)},
          Role::result,
          "0"}}},
@@ -103,7 +103,9 @@ void size_machine_to_data(Settings& settings, const Dataset& data) {
   if (model.hidden[0].is_auto())
     model.hidden = {first_width, padded(first_width / 2), padded(first_width / 4)};
   MachineSettings& own = settings.own<MachineSettings>();
-  if (own.prior_rows.is_auto()) own.prior_rows = likeliest_prior_rows(data.profile.means, rows);
+  // From so many rows on, the prior gains nothing on held-out data.
+  constexpr size_t kEnoughRows = 1200;
+  own.prior_rows.settle(rows < kEnoughRows ? likeliest_prior_rows(data.profile.means, rows) : 0);
   require_step_memory(settings, data.width, own.samples);
 }
 
