@@ -88,7 +88,7 @@ if(HELMHOLTZ_SANITIZE)  # these keep the kernels' vectors out of memory
 endif()
 add_folder(formats src/formats PUBLIC core PRIVATE hdf5::hdf5_hl hdf5::hdf5 ZLIB::ZLIB PNG::PNG
   JPEG::JPEG PkgConfig::Exif PkgConfig::Zip nlohmann_json::nlohmann_json)
-add_folder(data src/data PUBLIC formats math)
+add_folder(data src/data PUBLIC formats math PRIVATE Boost::headers)
 add_folder(settings src/settings PUBLIC data)
 add_folder(models src/models PUBLIC settings)
 add_folder(experiment src/experiment PUBLIC models)

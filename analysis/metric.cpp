@@ -111,9 +111,9 @@ std::optional<Metric> find_metric(
 // Where the variants are judged by different figures, the free energy is the one that all have.
 std::string common_criterion(const Survey& survey) {
   for (const StudyVariant& variant : survey.study.variants) {
-    if (criterion_of(variant.settings).figure == "free_energy") return "free_energy";
+    if (criterion_of(variant.settings).final_figure == "free_energy") return "free_energy";
   }
-  return criterion_of(survey.study.variants[0].settings).figure;
+  return criterion_of(survey.study.variants[0].settings).final_figure;
 }
 
 Metric choose_metric(const Survey& survey, const std::string& wanted) {

@@ -15,6 +15,18 @@ void add_figures(Cells& cells, const Figures& figures) {
   }
 }
 
+bool has_not_converged(const Figures& figures) {
+  const Figure* converged = find_figure(figures, "converged");
+  return converged != nullptr && converged->value == 0;
+}
+
+void note_unconverged(const std::string& whose) {
+  note(
+      fmt::format("Annealing did not converge for {}, so there are only the ends of an interval, "
+                  "and no likelihood. More --annealing-steps or --samples may settle it.",
+                  whose));
+}
+
 Cells cells_of(const Measurement& measured) {
   const TrainedModel& model = measured.model;
   Cells cells{{"data", measured.split}, {"run_step", model.header.step}};
@@ -51,6 +63,7 @@ int evaluate_files(const Arguments& arguments, const EvaluateOptions& options, c
         measured->model.file.filename() == "run.h5") {
       note(fmt::format("This run has not finished: it is {}.", name_of(status)));
     }
+    if (world.leads() && has_not_converged(measured->figures)) note_unconverged(files[f]);
     table.add_row(cells_of(*measured));
   }
   if (world.leads())
@@ -102,6 +115,8 @@ struct StudyResults {
 void print_study(const StudyResults& results, Format format) {
   const Survey& found = results.found;
   Table table;
+  size_t unconverged = 0;
+  size_t evaluated = 0;
   for (const RunRecord& run : found.runs) {
     Cells cells{{"variant", label_of(found.study.variants[run.variant].swept)},
                 {"seed", run.seed},
@@ -109,11 +124,14 @@ void print_study(const StudyResults& results, Format format) {
     if (const Figures* figures = results.figures_of(run)) {
       cells.emplace_back("evaluation", results.keys.at(run.variant).name);
       add_figures(cells, *figures);
+      unconverged += size_t{has_not_converged(*figures)};
+      ++evaluated;
     }
     if (run.state >= RunState::damaged) note(run.remark);
     table.add_row(cells);
   }
-  if (format != Format::table || !results.files_to_evaluate().empty() || results.keys.empty())
+  if (unconverged > 0) note_unconverged(counted(unconverged, "run"));
+  if (format != Format::table || !results.files_to_evaluate().empty() || unconverged == evaluated)
     return print(format_table(table, format));
   const std::string source = results.keys.begin()->second.name + '/';
   const bool likelihood = std::ranges::count(table.columns, "log_likelihood_nats") > 0;
@@ -218,7 +236,9 @@ Command evaluate_command() {
            {"examples", "N", "Takes only the first N"},
            {"exact", "",
             "Adds the exact likelihood, by enumeration. Layers of up to 10 units get it anyway"},
-           {"annealing-steps", "N", "Temperatures on the way to the energy model [4000]"},
+           {"annealing-steps", "N",
+            "Temperatures on the way to the energy model [250, and four times as many until both "
+            "directions agree, up to 16000]"},
            {"snapshots", "", "Measures every snapshot of the run"},
            parameters_flag(),
            format_flag(),

@@ -15,6 +15,10 @@ add_executable(example ${PROJECT_SOURCE_DIR}/docs/example/score.cpp)  # for the 
 target_link_libraries(example PRIVATE library)
 set_target_properties(example PROPERTIES UNITY_BUILD OFF)
 
+add_executable(model_space EXCLUDE_FROM_ALL benchmarks/model_space.cpp)
+target_link_libraries(model_space PRIVATE store)
+set_target_properties(model_space PROPERTIES UNITY_BUILD OFF)
+
 add_executable(simulation faults/simulation.cpp faults/world.cpp faults/file_server.cpp)
 target_link_libraries(simulation PRIVATE interposer drivers)
 set_target_properties(simulation PROPERTIES UNITY_BUILD OFF)

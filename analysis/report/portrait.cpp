@@ -6,6 +6,7 @@
 
 #include "analysis/features.h"
 #include "analysis/report/report.h"
+#include "data/real_rows.h"
 #include "data/sheet.h"
 
 namespace helmholtz {
@@ -57,16 +58,14 @@ std::pair<Examples, Examples> examples_of(Page& page, const TrainedModel& model)
     const Dataset& data = own_dataset(model, loader);
     Examples shown =
         slice_rows(data.sample.count() > 0 ? data.sample : data.valid, 0, kShownExamples);
-    if (model.profile.whitens()) shown.values = unwhiten(data.profile.whitening, shown.values);
+    if (model.profile.whitens()) shown.values = to_data_units(shown.values, data.profile);
     return {slice_rows(data.valid, 0, kMeasuredExamples), shown};
   } catch (const InputError& error) {
     page.paragraph(fmt::format(
         "The data cannot be shown, so the counts below go by the model's own fantasies: {}.",
         error.what()));
-    Examples fantasies = model.fitted().sample(kMeasuredExamples, 1, 0);
-    if (model.profile.whitens())
-      fantasies.values = whiten(model.profile.whitening, fantasies.values);
-    return {fantasies, {}};
+    Stream stream(1, Purpose::sampling, 0, 0);
+    return {model.family().sample(model.fitted(), kMeasuredExamples, stream), {}};
   }
 }
 
@@ -88,6 +87,8 @@ std::vector<size_t> add_portrait(Page& page, const TrainedModel& model) {
   add_sheet(page, "fantasies", model, model.fitted().sample(kShownExamples, 1, 0),
             "Fantasies drawn from the model.");
   if (is_belief_net) add_costs(page, model, measured);
+  if (model.profile.whitens() && model.settings().data.image.height == 0 && shown.count() > 0)
+    add_histograms(page, model);
 
   Table census;
   for (size_t l = 0; l < layers.size(); ++l) {

@@ -14,6 +14,8 @@ void add_outcome(Page& page, const Survey& survey, const Summary& summary);
 
 // Returns the first layer's live units, most active first.
 std::vector<size_t> add_portrait(Page& page, const TrainedModel& model);
+// Within the portrait of a model of real numbers. Its data must be at hand.
+void add_histograms(Page& page, const TrainedModel& model);
 void add_development(Page& page, const TrainedModel& model, const std::vector<size_t>& live);
 void add_agreement(Page& page, const TrainedModel& model, const std::vector<size_t>& live,
                    std::span<const RunRecord> runs);

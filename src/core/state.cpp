@@ -6,12 +6,12 @@ namespace helmholtz {
 
 State::State(std::vector<Array> arrays, size_t moments)
     : arrays_(std::move(arrays)), moments_(moments) {
-  std::stable_partition(arrays_.begin(), arrays_.end(),
-                        [](auto& a) { return a.role == Array::Role::fixed; });
+  std::ranges::stable_sort(arrays_, {}, &Array::role);
   for (Array& array : arrays_) {
     array.offset = fixed_size_ + learned_size_;
-    (array.role == Array::Role::fixed ? fixed_size_ : learned_size_) +=
-        array.rows() * row_stride(array.cols());
+    const size_t size = array.rows() * row_stride(array.cols());
+    (array.role == Array::Role::learned ? learned_size_ : fixed_size_) += size;
+    if (array.role == Array::Role::per_shard) per_shard_size_ += size;
   }
   values_.resize(fixed_size_ + (1 + moments) * learned_size_);
 }
@@ -48,7 +48,7 @@ template <class Visit>
 void State::for_each_row(const Visit& visit) const {
   for (size_t copy = 0; copy <= moments_; ++copy) {
     for (const Array& array : arrays_) {
-      if (copy > 0 && array.role == Array::Role::fixed) continue;
+      if (copy > 0 && array.role != Array::Role::learned) continue;
       for (size_t r = 0; r < array.rows(); ++r) {
         visit(copy * learned_size_ + array.offset + r * row_stride(array.cols()), array.cols());
       }

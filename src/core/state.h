@@ -15,7 +15,9 @@ struct Axis {
 };
 
 struct Array {
-  enum class Role { learned, fixed };
+  // In the order in which they lie in a State. Shards share the fixed arrays, average the learned
+  // ones, and each keep a copy of their own of the others, such as their Markov chains.
+  enum class Role { fixed, per_shard, learned };
 
   std::string name;        // its path in a run file
   std::vector<Axis> axes;  // none for a number, one for a vector, two for a matrix
@@ -29,7 +31,7 @@ struct Array {
 };
 
 // Everything that training changes or needs, as one buffer with a table of contents, so that
-// averaging and saving know no model. The buffer holds the fixed arrays, the learned ones in the
+// averaging and saving know no model. The buffer holds the arrays by their roles and then in the
 // order given, and then each of the optimiser's moments laid out like the learned arrays.
 class State {
  public:
@@ -43,6 +45,10 @@ class State {
   std::span<float> values() { return values_; }
   std::span<const float> values() const { return values_; }
   std::span<float> averaged() { return values().subspan(fixed_size_); }
+
+  std::span<float> per_shard() {
+    return values().subspan(fixed_size_ - per_shard_size_, per_shard_size_);
+  }
 
   // From a parameter to its first moment, and from that to its second, in floats.
   size_t moment_distance() const { return learned_size_; }
@@ -62,7 +68,8 @@ class State {
   void for_each_row(const Visit& visit) const;
 
   std::vector<Array> arrays_;
-  size_t fixed_size_ = 0;
+  size_t fixed_size_ = 0;  // with the arrays of each shard
+  size_t per_shard_size_ = 0;
   size_t learned_size_ = 0;
   size_t moments_ = 0;
   Floats values_;

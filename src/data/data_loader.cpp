@@ -158,7 +158,10 @@ const DataLoader::Source& DataLoader::load_training_rows(const DataSettings& set
   if (!split.valid.empty()) hold_out(source.rows, split.valid);
   if (source.held_out.count() > 0)
     hold_out(source.held_out, split_rows(source.held_out.count(), 0, own.seed).train);
-  if (!has_validation(own)) data.valid = data.sample;
+  if (!has_validation(own) && !data.profile.whitens()) data.valid = data.sample;
+  if (!has_validation(own) && data.profile.whitens())
+    hold_out(source.rows,
+             {split.train.begin(), split.train.begin() + ptrdiff_t(data.sample.count())});
   return source;
 }
 

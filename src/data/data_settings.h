@@ -25,6 +25,8 @@ struct BarsSettings {
 
 enum class Binarize { none, threshold, once, afresh };
 
+enum class Warping { none, smooth, quantiles };
+
 // Both are 0 for examples that are no images.
 struct ImageShape {
   size_t height = 0;
@@ -78,6 +80,9 @@ struct DataSettings {
   size_t max_image_side = 0;  // 0 leaves photographs as they are
   Auto<size_t> dimensions;
   double contrast = 0;
+  bool dequantize = false;
+  Auto<Warping> warp = Warping::none;
+  Auto<double> shrinkage = 0.0;
 
   bool operator==(const DataSettings&) const = default;
 };

@@ -24,6 +24,8 @@ Examples select_rows(const Examples& examples, std::span<const uint32_t> rows) {
   }
   for (size_t r = 0; r < rows.size() && !examples.cost_offsets.empty(); ++r)
     chosen.cost_offsets.push_back(examples.cost_offsets[rows[r]]);
+  for (size_t r = 0; r < rows.size() && !examples.baseline_costs.empty(); ++r)
+    chosen.baseline_costs.push_back(examples.baseline_costs[rows[r]]);
   return chosen;
 }
 

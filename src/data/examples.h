@@ -20,8 +20,10 @@ struct Examples {
   // What to add to a model's cost of each row, in that cost's unit, or none. For a generator's
   // draws this is a control variate: its mean cost less what it spent on the draw, which keeps the
   // mean and removes most of the noise. For whitened rows it is the price of lying off the training
-  // data's subspace.
+  // data's subspace, less the logarithm of the warp's Jacobian.
   std::vector<float> cost_offsets;
+
+  std::vector<float> baseline_costs;  // for whitened rows: in nats, under one Gaussian
 
   double cost_offset(size_t row) const { return cost_offsets.empty() ? 0 : cost_offsets[row]; }
   bool binary() const { return bits.cols() > 0; }

@@ -4,6 +4,7 @@
 
 #include "core/error.h"
 #include "core/numbers.h"
+#include "data/real_rows.h"
 
 namespace helmholtz {
 namespace {
@@ -12,21 +13,6 @@ namespace {
 // validation.
 size_t sample_rows(const Dataset& data) {
   return data.range.count > 0 || !has_validation(data.settings) ? 10'000 : 100;
-}
-
-// Squares of squares of such a distance are near the limit of single precision, and one such row
-// would outweigh all others in any mean.
-void refuse_far_rows(ConstView whitened, std::span<const uint32_t> numbers) {
-  constexpr float kMostDeviations = 1e6;
-  for (size_t r = 0; r < whitened.rows; ++r) {
-    if (std::ranges::all_of(whitened.row(r),
-                            [](float y) { return std::abs(y) <= kMostDeviations; }))
-      continue;
-    refuse(
-        "row {} of its data lies over a million standard deviations from the training rows: "
-        "mend it, or leave it out",
-        numbers[r] + 1);
-  }
 }
 
 }  // namespace
@@ -51,19 +37,12 @@ void prepare_binary_rows(const Examples& rows, const RowSplit& split, Dataset& d
 void prepare_real_rows(ConstView rows, const RowSplit& split, Dataset& data) {
   DataSettings& settings = data.settings;
   Profile& profile = data.profile;
-  const bool patches = is_photographs(settings.train);
-  if (patches) settings.dimensions.settle(data.width * 7 / 10);
-  const Matrix& stored = profile.whitening.matrix;
-  if (stored.rows() != data.width ||
-      stored.cols() != (settings.dimensions.is_auto() ? data.width : *settings.dimensions)) {
-    std::vector<bool> held_out(rows.rows);
-    for (const uint32_t r : split.valid) held_out[r] = true;
-    ChosenRows in_order{rows, count_from(0, rows.rows)};
-    std::erase_if(in_order.numbers, [&](uint32_t r) { return held_out[r]; });
-    profile.whitening = fit_whitening(in_order, settings.dimensions, settings.contrast);
-    if (!patches) profile.tolerance = fit_tolerance(profile.whitening, in_order);
-  }
-  settings.dimensions = profile.whitening.matrix.cols();
+  std::vector<bool> held_out(rows.rows);
+  for (const uint32_t r : split.valid) held_out[r] = true;
+  ChosenRows in_order{rows, count_from(0, rows.rows)};
+  std::erase_if(in_order.numbers, [&](uint32_t r) { return held_out[r]; });
+  const Matrix changed = fit_real_profile(in_order, settings, profile);
+  if (changed.rows() > 0) rows = changed;
   for (std::vector<uint32_t>& numbers : deal_rows(split.train, data.range)) {
     data.shards.push_back({.values = whiten(profile.whitening, {rows, std::move(numbers)},
                                             Matrix::unpadded(settings.dimensions))});
@@ -78,11 +57,9 @@ Examples prepare_held_out(const Examples& rows, std::vector<uint32_t> chosen,
                           const DataSettings& settings, const Profile& profile, Split split,
                           Draw draw) {
   if (profile.whitens()) {
-    const ChosenRows real{rows.values, std::move(chosen)};
-    Examples prepared{.values = whiten(profile.whitening, real)};
-    refuse_far_rows(prepared.values, real.numbers);
-    prepared.cost_offsets = costs_off_subspace(profile.whitening, profile.tolerance, real);
-    return prepared;
+    const Stream noise(settings.seed, Purpose::rounding, uint32_t(split), 1);
+    return to_model_space({rows.values, std::move(chosen)}, profile,
+                          draw == Draw::now ? &noise : nullptr);
   }
   Examples grey = select_rows(rows, chosen);
   if (grey.binary()) return grey;

@@ -14,7 +14,8 @@ enum class Split : uint32_t { train, valid, test };
 void prepare_binary_rows(const Examples& rows, const RowSplit& split, Dataset& data);
 void prepare_real_rows(ConstView rows, const RowSplit& split, Dataset& data);
 
-// Whether rows that are binarized by chance are drawn now, or left as probabilities.
+// Whether rows that are binarized by chance are drawn now, or left as probabilities. Rounded real
+// values get their noise now, or none.
 enum class Draw { now, later };
 
 // The `chosen` of the `rows`, in that order: whitened, binarized or left alone, as the training

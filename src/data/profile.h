@@ -3,7 +3,9 @@
 #include <vector>
 
 #include "data/binarization.h"
+#include "data/rounding.h"
 #include "data/schema.h"
+#include "data/warp.h"
 #include "data/whitening.h"
 
 namespace helmholtz {
@@ -18,10 +20,16 @@ struct Profile {
   std::vector<double> means;  // of the training rows
   GreyScale grey;             // empty unless it binarizes
 
-  // For a model of real numbers.
+  // For a model of real numbers, in the order in which they are applied.
+  Rounding rounding;
+  Warp warp;
   Whitening whitening;
   std::vector<float> tolerance;  // see fit_tolerance
+  // Only with a warp: the whitening of the rows without it. Likelihoods are densities over the
+  // space that this leads to, and the baseline is the unit Gaussian there.
+  Whitening unwarped;
 
+  const Whitening& linear() const { return warp.is_identity() ? whitening : unwarped; }
   bool whitens() const { return whitening.matrix.cols() > 0; }
 };
 

@@ -13,6 +13,7 @@ namespace helmholtz {
 namespace {
 
 constexpr size_t kBlockRows = 512;
+constexpr double kLeastShare = 1e-9;  // of the largest variance, in a direction that counts
 
 // Calls `visit` with blocks of rows that have had the mean taken off.
 template <class Visit>
@@ -43,25 +44,47 @@ void rescale_rows(View rows, double gain, double power) {
   }
 }
 
+// The mean, and the lower triangle of the covariance.
+std::pair<Matrix, std::vector<double>> moments_of_rows(const ChosenRows& rows) {
+  const size_t width = rows.from.cols;
+  const auto count = double(rows.numbers.size());
+  in_context(fmt::format("whitening {} columns", width), [&] { check_eigensystem_size(width); });
+  require_memory(40 * double(width) * double(width), fmt::format("whitening {} columns", width));
+  std::vector<double> sums(width);
+  for (const uint32_t r : rows.numbers)
+    std::transform(sums.begin(), sums.end(), rows.from[r], sums.begin(), std::plus());
+  Matrix mean(1, width);
+  for (size_t c = 0; c < width; ++c) mean[0][c] = float(sums[c] / count);
+  std::vector<double> covariance(width * width);
+  for_each_centred_block(rows, mean[0],
+                         [&](ConstView block) { add_gram_matrix(block, 1 / count, covariance); });
+  return {std::move(mean), std::move(covariance)};
+}
+
+// In place. Returns one over each column's standard deviation, or 0 for a constant one.
+std::vector<double> to_correlations(std::vector<double>& covariance, size_t width) {
+  std::vector<double> scales(width);
+  for (size_t c = 0; c < width; ++c) {
+    const double variance = covariance[c * width + c];
+    scales[c] = variance > 0 ? 1 / std::sqrt(variance) : 0;
+  }
+  for (size_t i = 0; i < covariance.size(); ++i)
+    covariance[i] *= scales[i / width] * scales[i % width];
+  return scales;
+}
+
 // In how many directions the rows vary, or any smaller number that is at least `wanted`. Columns in
 // metres beside columns in microns differ in variance by more than any threshold could allow for,
 // so what the `variances` along the axes leave in doubt is counted on the correlations.
 size_t rank_of(std::vector<double> covariance, const std::vector<double>& variances,
                size_t wanted) {
-  constexpr double kLeastShare = 1e-9;
   const auto count_above = [](const std::vector<double>& values, double floor) {
     return size_t(std::ranges::count_if(values, [&](double value) { return value > floor; }));
   };
   const size_t certain = count_above(variances, kLeastShare * variances[0]);
   if (certain >= wanted) return certain;
   const size_t width = variances.size();
-  std::vector<double> scale(width);
-  for (size_t c = 0; c < width; ++c) {
-    const double variance = covariance[c * width + c];
-    scale[c] = variance > 0 ? 1 / std::sqrt(variance) : 0;
-  }
-  for (size_t i = 0; i < covariance.size(); ++i)
-    covariance[i] *= scale[i / width] * scale[i % width];
+  to_correlations(covariance, width);
   return std::min(
       count_above(symmetric_eigensystem(std::move(covariance), width).values, kLeastShare),
       count_above(variances, 0));
@@ -96,20 +119,96 @@ bool drops_directions(const Whitening& whitening) {
 
 ChosenRows::ChosenRows(const Matrix& all) : ChosenRows(all, count_from(0, all.rows())) {}
 
-Whitening fit_whitening(const ChosenRows& rows, Auto<size_t> dimensions, double contrast) {
+ChosenRows ChosenRows::thinned() const {
+  const size_t count = std::min<size_t>(numbers.size(), 20'000);
+  ChosenRows few{from, {}};
+  for (size_t i = 0; i < count; ++i) few.numbers.push_back(numbers[i * numbers.size() / count]);
+  return few;
+}
+
+std::vector<float> ChosenRows::sorted_column(size_t column) const {
+  std::vector<float> values;
+  for (const uint32_t r : numbers) values.push_back(from[r][column]);
+  std::ranges::sort(values);
+  return values;
+}
+
+Matrix ChosenRows::copy() const {
+  Matrix rows(numbers.size(), from.cols);
+  for (size_t r = 0; r < numbers.size(); ++r) std::ranges::copy(from.row(numbers[r]), rows[r]);
+  return rows;
+}
+
+// In the axes of the correlations, the shrunk matrix is diagonal. Leaving a row out changes it by
+// one outer product, whose effect the Sherman-Morrison formula gives.
+GaussianFit cross_validate_gaussian(const ChosenRows& rows, Auto<double> shrinkage) {
   const size_t width = rows.from.cols;
   const auto count = double(rows.numbers.size());
-  in_context(fmt::format("whitening {} columns", width), [&] { check_eigensystem_size(width); });
-  require_memory(40 * double(width) * double(width), fmt::format("whitening {} columns", width));
-  Whitening whitening{Matrix(1, width), {}, contrast};
-  std::vector<double> sums(width);
-  for (const uint32_t r : rows.numbers)
-    std::transform(sums.begin(), sums.end(), rows.from[r], sums.begin(), std::plus());
-  for (size_t c = 0; c < width; ++c) whitening.mean[0][c] = float(sums[c] / count);
+  auto [mean, correlations] = moments_of_rows(rows);
+  const std::vector<double> scales = to_correlations(correlations, width);
+  const auto varying = width - size_t(std::ranges::count(scales, 0));
+  if (varying == 0 || count < 3) return {0, 0, true};
+  Eigensystem axes = symmetric_eigensystem(std::move(correlations), width);
+  const bool degenerate = count > double(varying + 1) && axes.values[varying - 1] < kLeastShare;
+  double log_scale = 0;
+  for (size_t c = 0; c < width; ++c) {
+    log_scale += scales[c] > 0 ? std::log(scales[c]) : 0;
+    for (size_t k = 0; k < width; ++k) axes.vectors[k][c] *= float(scales[c]);
+  }
+  const Matrix projections = whiten({mean, transpose(axes.vectors)}, rows);
+  const auto fit_at = [&](double share) {
+    std::vector<double> precisions(width);
+    double sum = log_scale;
+    for (size_t k = 0; k < width; ++k) {
+      precisions[k] =
+          1 / ((1 - share) * std::max(axes.values[k], kLeastShare) * count / (count - 1) + share);
+      if (k < varying) sum += std::log(precisions[k]) / 2;
+    }
+    for (size_t r = 0; r < projections.rows(); ++r) {
+      double distance = 0;
+      for (size_t k = 0; k < width; ++k)
+        distance += precisions[k] * projections[r][k] * projections[r][k];
+      const double left =
+          std::max(1 - (1 - share) * count / std::pow(count - 1, 2) * distance, 1e-12);
+      sum -= (std::log(left) + std::pow(count / (count - 1), 2) * distance / left) / (2 * count);
+    }
+    return GaussianFit{share, sum, degenerate};
+  };
+  if (degenerate || count >= 50 * double(varying)) shrinkage.settle(0);
+  if (!shrinkage.is_auto()) return fit_at(shrinkage);
+  std::vector<GaussianFit> fits;
+  for (const double share :
+       {0.0, 1e-4, 3e-4, 0.001, 0.003, 0.01, 0.03, 0.1, 0.2, 0.4, 0.6, 0.8, 0.9, 1.0})
+    fits.push_back(fit_at(share));
+  return std::ranges::max(fits, {}, &GaussianFit::log_likelihood);
+}
 
-  std::vector<double> covariance(width * width);
-  for_each_centred_block(rows, whitening.mean[0],
-                         [&](ConstView block) { add_gram_matrix(block, 1 / count, covariance); });
+double log_volume_change(const Whitening& whitening) {
+  const Matrix axes = transpose(whitening.matrix);
+  double sum = 0;
+  for (size_t k = 0; k < axes.rows(); ++k) sum += std::log(length_of(axes.view().row(k)));
+  return sum;
+}
+
+// A row is scaled by f = gain rms^-contrast, and its length by 1 - contrast times as much.
+double log_jacobian_of_contrast(const Whitening& whitening, std::span<const float> compressed) {
+  if (whitening.contrast == 0) return 0;
+  const double log_rms_before =
+      (std::log(std::max(mean_square(compressed), 1e-30)) / 2 - std::log(whitening.gain)) /
+      (1 - whitening.contrast);
+  return double(compressed.size()) *
+             (std::log(whitening.gain) - whitening.contrast * log_rms_before) +
+         std::log(1 - whitening.contrast);
+}
+
+Whitening fit_whitening(const ChosenRows& rows, Auto<size_t> dimensions, double contrast,
+                        double shrinkage) {
+  const size_t width = rows.from.cols;
+  const auto count = double(rows.numbers.size());
+  auto [mean, covariance] = moments_of_rows(rows);
+  Whitening whitening{std::move(mean), {}, contrast};
+  for (size_t i = 0; i < covariance.size() && shrinkage > 0; ++i)
+    covariance[i] *= i / width == i % width ? 1 : 1 - shrinkage;
   const Eigensystem axes = symmetric_eigensystem(covariance, width);
   const size_t rank =
       rank_of(std::move(covariance), axes.values, dimensions.is_auto() ? width : *dimensions);

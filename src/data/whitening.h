@@ -27,12 +27,34 @@ struct ChosenRows {
   ChosenRows(ConstView from, std::vector<uint32_t> numbers)
       : from(from), numbers(std::move(numbers)) {}
 
+  // Of no more than 20,000 of the rows, evenly spread.
+  ChosenRows thinned() const;
+  std::vector<float> sorted_column(size_t column) const;
+  Matrix copy() const;
+
   ConstView from;
   std::vector<uint32_t> numbers;
 };
 
+// One Gaussian for the rows, whose correlations are shrunk by the factor 1 - `shrinkage`.
+struct GaussianFit {
+  double shrinkage;
+  double log_likelihood;  // the mean over the rows, each left out in turn, up to a constant
+  bool degenerate;        // some columns that vary depend exactly on others
+};
+
+// Where it is left open, with the shrinkage that is likeliest.
+GaussianFit cross_validate_gaussian(const ChosenRows& rows, Auto<double> shrinkage);
+
 // Left to itself it keeps every direction in which the rows vary.
-Whitening fit_whitening(const ChosenRows& rows, Auto<size_t> dimensions, double contrast);
+Whitening fit_whitening(const ChosenRows& rows, Auto<size_t> dimensions, double contrast,
+                        double shrinkage = 0);
+
+// The logarithm of the Jacobian of the linear step, within the subspace that it keeps.
+double log_volume_change(const Whitening& whitening);
+
+// That of contrast compression, at the row that came out of it.
+double log_jacobian_of_contrast(const Whitening& whitening, std::span<const float> compressed);
 
 // The result is appended to `store`, which thereby decides on padding.
 Matrix whiten(const Whitening& whitening, const ChosenRows& rows, Matrix store = {});

@@ -156,7 +156,7 @@ std::vector<Option> learning_options() {
        "By layer and phase, as in '0.1/0.001 until 1e5 then 0.01'"},
       {"decay",
        in_field(FIELD(model.optimizer.decay),
-                choice<Decay>({"none", "cosine", "linear", "second-half"})),
+                choice<Decay>({"none", "cosine", "linear", "second-half", "one-cycle"})),
        "cosine", "How the rate falls to zero. Only with 'none' can a run be extended"},
       {"momentum",
        in_field(FIELD(model.optimizer.momentum), number(0, 0.9999)),

@@ -140,6 +140,18 @@ void unit_adjoints(const Units& units, const UnitAdjoints& adjoints) {
       });
 }
 
+void leap(const Leap& sizes, ConstView gradient, View momentum, View points) {
+  for_each_vector(points.rows, points.cols, [=](size_t r, size_t c) HWY_ATTR {
+    const Vector point = load(points[r] + c);
+    const Vector kicked =
+        hn::NegMulAdd(splat(sizes.kick), load(gradient[r] + c), load(momentum[r] + c));
+    const Vector pulled =
+        hn::NegMulAdd(load(sizes.pull + c), point - load(sizes.centre + c), kicked);
+    store(pulled, momentum[r] + c);
+    store(hn::MulAdd(splat(sizes.drift), pulled, point), points[r] + c);
+  });
+}
+
 // Columns are taken a tile at a time, since single lines of many rows defeat the prefetcher.
 template <size_t kVectors>
 HWY_INLINE Tile<kVectors> squares_of_columns(ConstView weights, size_t col) {
@@ -218,7 +230,12 @@ HWY_EXPORT(unit_adjoints);
 HWY_EXPORT(column_squares);
 HWY_EXPORT(cap_column_norms);
 HWY_EXPORT(cap_column_sums);
+HWY_EXPORT(leap);
 
+void leap(const Leap& sizes, ConstView gradient, View momentum, View points) {
+  HELMHOLTZ_ASSERT(same_shape(gradient, points) && same_shape(momentum, points));
+  HWY_DYNAMIC_DISPATCH(leap)(sizes, gradient, momentum, points);
+}
 void activate(Nonlinearity kind, const float* alpha, const float* beta, View preactivation,
               View derivative, View output) {
   HELMHOLTZ_ASSERT(same_shape(preactivation, derivative) &&

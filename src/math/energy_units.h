@@ -59,6 +59,16 @@ struct UnitAdjoints {
 };
 void unit_adjoints(const Units& units, const UnitAdjoints& adjoints);
 
+// One leap of Hamiltonian dynamics in a mixture of two energies, the second a Gaussian's:
+// momentum -= kick * gradient + pull * (points - centre), and then points += drift * momentum.
+struct Leap {
+  float kick;
+  const float* pull;  // these two have one number for each column
+  const float* centre;
+  float drift;
+};
+void leap(const Leap& sizes, ConstView gradient, View momentum, View points);
+
 // For weights [from, to], with one number for each unit in a column.
 void column_squares(ConstView weights, float* squares);
 void cap_column_norms(View weights, float bound);

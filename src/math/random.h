@@ -27,6 +27,7 @@ enum class Purpose : uint32_t {
   annealing,
   bootstrap,
   coding,
+  rounding,
 };
 
 // Sixteen xoshiro128++ generators side by side (Blackman and Vigna), whose states are the

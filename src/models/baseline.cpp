@@ -6,7 +6,6 @@
 #include <numeric>
 
 #include "core/limits.h"
-#include "math/energy_units.h"
 
 namespace helmholtz {
 namespace {
@@ -26,13 +25,6 @@ double independent_log_likelihood(std::span<const double> means, size_t rows, Co
   for (size_t r = 0; r < examples.rows; ++r)
     for_each_one(examples.row(r), [&](size_t column) { sum += logits[column]; });
   return all_off + sum / double(examples.rows);
-}
-
-double gaussian_log_likelihood(ConstView whitened) {
-  std::vector<double> energies(whitened.rows);
-  add_row_products(whitened, whitened, 0.5, energies);
-  return -std::reduce(energies.begin(), energies.end()) / double(whitened.rows) -
-         double(whitened.cols) / 2 * std::log(2 * std::numbers::pi);
 }
 
 }  // namespace
@@ -62,10 +54,12 @@ double likeliest_prior_rows(std::span<const double> means, size_t rows) {
 }
 
 double baseline_log_likelihood(const Profile& profile, const Examples& examples, size_t rows) {
+  if (profile.whitens())
+    return -std::reduce(examples.baseline_costs.begin(),
+                        examples.baseline_costs.begin() + ptrdiff_t(rows), 0.0) /
+           double(rows);
   double offset = 0;
   for (size_t r = 0; r < rows; ++r) offset += examples.cost_offset(r) / double(rows);
-  if (profile.whitens())
-    return gaussian_log_likelihood(examples.values.view().slice(0, rows)) - offset;
   return independent_log_likelihood(profile.means, profile.training_rows,
                                     examples.bits.view().slice(0, rows)) -
          offset * std::numbers::ln2;

@@ -22,6 +22,16 @@ struct Evaluation {
   std::function<Figures(const Tally& total)> conclude;
   // In words, by name: how the likelihood is found, and what it is a density over.
   std::vector<std::pair<std::string, std::string>> remarks = {};
+  // After each of these numbers of blocks it ends early, if the tally so far `is_settled`.
+  std::vector<uint64_t> pauses = {};
+  std::function<bool(const Tally& total)> is_settled = {};
+
+  // Up to where to measure next, once the first blocks are `done`. No further, if it has ended.
+  uint64_t next_pause(uint64_t done, const Tally& total) const {
+    if (std::ranges::binary_search(pauses, done) && is_settled(total)) return done;
+    const auto next = std::ranges::upper_bound(pauses, done);
+    return next == pauses.end() ? blocks : *next;
+  }
 
   // Whether saved progress was cut up in the same way, which another version's need not be.
   bool continues(const PartialTally& partial) const {
@@ -33,7 +43,7 @@ struct Evaluation {
 
 inline Figures evaluate_now(const Evaluation& evaluation) {
   Tally total(evaluation.quantities);
-  for (uint64_t block = 0; block < evaluation.blocks; ++block) {
+  for (uint64_t block = 0; block < evaluation.next_pause(block, total); ++block) {
     total.merge(evaluation.measure(block, never_stop).sums);
   }
   return evaluation.conclude(total);
@@ -44,7 +54,8 @@ struct EvaluationRequest {
   size_t rows = 0;  // the first so many of the examples
   Auto<size_t> samples = 1;
   bool exact = false;
-  size_t annealing_steps = 0;
+  size_t annealing_steps = 0;  // 0 takes ever more, until the estimate has converged
+  size_t most_annealing_steps = 16'000;
 };
 
 }  // namespace helmholtz

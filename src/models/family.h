@@ -31,7 +31,11 @@ class Trainer {
 // How a run is measured during training.
 struct Criterion {
   std::string figure;  // that picks the best parameters
-  size_t samples = 1;  // for each example
+  size_t samples = 1;  // as an EvaluationRequest takes them
+  // If it is not 0, evaluations on the way take so many, and give a `figure` that is only a bound.
+  // Those at the end go on towards convergence, and give the `final_figure`.
+  size_t annealing_steps = 0;
+  std::string final_figure = figure;
 };
 
 template <class T>

@@ -1,6 +1,7 @@
 #include "models/fitted.h"
 
 #include "core/text.h"
+#include "data/real_rows.h"
 #include "math/dense.h"
 #include "models/family.h"
 
@@ -14,7 +15,7 @@ Evaluation Fitted::plan_evaluation(const Examples& examples,
 Examples Fitted::sample(size_t count, uint64_t seed, uint64_t block) const {
   Stream stream(seed, Purpose::sampling, 0, block);
   Examples drawn = settings.family->sample(*this, count, stream);
-  if (profile.whitens()) drawn.values = unwhiten(profile.whitening, drawn.values);
+  if (profile.whitens()) drawn.values = to_data_units(drawn.values, profile);
   return drawn;
 }
 

@@ -1,5 +1,6 @@
 #include "run/evaluating.h"
 
+#include "data/real_rows.h"
 #include "formats/checksum.h"
 #include "formats/readers.h"
 #include "models/baseline.h"
@@ -76,8 +77,16 @@ Figures baseline_of(const TrainedModel& model, const Subject& subject, DataLoade
   } catch (const InputError&) {
     return {};
   }
-  return {{"baseline_log_likelihood", "nats",
-           baseline_log_likelihood(*profile, subject.examples, subject.request.rows)}};
+  const double baseline = baseline_log_likelihood(*profile, subject.examples, subject.request.rows);
+  Figures figures{{"baseline_log_likelihood", "nats", baseline}};
+  const double log_jacobian =
+      profile->whitens()
+          ? log_jacobian_to_data_units(
+                subject.examples.values.view().slice(0, subject.request.rows), *profile)
+          : kNotANumber;
+  if (!std::isnan(log_jacobian))
+    figures.push_back({"baseline_log_likelihood_of_raw_data", "nats", baseline + log_jacobian});
+  return figures;
 }
 
 // An evaluation that all ranks of a team have made ready.
@@ -121,8 +130,9 @@ bool carry_out(Task& task, const EvaluateOptions& options, bool store, const Tea
   team.broadcast(stored.progress.blocks);
   team.broadcast(stored.progress.block_rows);
   team.broadcast(stored.progress.tally.sums);
-  if (team.leads() && stored.progress.blocks > 0 && stored.progress.blocks < evaluation.blocks &&
-      evaluation.continues(stored.progress)) {
+  if (team.leads() && stored.progress.blocks > 0 && evaluation.continues(stored.progress) &&
+      stored.progress.blocks <
+          evaluation.next_pause(stored.progress.blocks, stored.progress.tally)) {
     host.note(fmt::format("Resuming the evaluation of {} at {}%", model.file.string(),
                           100 * stored.progress.blocks / evaluation.blocks));
   }

@@ -47,6 +47,12 @@ class Loop {
       if (is_gain(cost_in(checkpoint_.history.row(row)))) best_row_ = row;
     }
     if (loop_.shards > 1) shards_.assign(data_.range.count, checkpoint_.state);
+    for (size_t s = 0; s < shards_.size() && !checkpoint_.per_shard.empty(); ++s) {
+      const std::span<float> own = shards_[s].per_shard();
+      std::copy_n(&checkpoint_.per_shard.at((data_.range.first + s) * own.size()), own.size(),
+                  own.begin());
+    }
+    keep_own_arrays();
     if (lease_ != nullptr) lease_->report(progress());
   }
 
@@ -84,7 +90,29 @@ class Loop {
     if (!shards_.empty()) average_into(checkpoint_.state);
     for (State& shard : shards_)
       std::ranges::copy(checkpoint_.state.averaged(), shard.averaged().begin());
+    keep_own_arrays();
     checkpoint_.step = step_;
+  }
+
+  // The shards move on, and a checkpoint needs their own arrays as they were at the boundary.
+  void keep_own_arrays() {
+    own_arrays_.clear();
+    for (State& shard : shards_)
+      own_arrays_.insert(own_arrays_.end(), shard.per_shard().begin(), shard.per_shard().end());
+  }
+
+  // Those of all shards, from all ranks, some of which carry one shard less than the others.
+  std::vector<float> gather_own_arrays() {
+    const size_t size = shards_.empty() ? 0 : shards_[0].per_shard().size();
+    if (size == 0) return {};
+    std::vector<double> mine(own_arrays_.begin(), own_arrays_.end());
+    mine.resize(divide_up(loop_.shards, team_.size()) * size);
+    const std::vector<double> all = team_.gather(mine);
+    std::vector<float> in_order;
+    for (size_t rank = 0; rank < team_.size() && team_.leads(); ++rank)
+      std::copy_n(&all[rank * mine.size()], share_of(loop_.shards, rank, team_.size()).count * size,
+                  std::back_inserter(in_order));
+    return in_order;
   }
 
   void average_into(State& mean) {
@@ -143,8 +171,8 @@ class Loop {
       return !(std::abs(cost_in(figures)) < 1e12);
     };
     if (!is_hopeless(held_out) || data_.sample.count() == 0) return is_hopeless(held_out);
-    const EvaluationRequest request{std::min<size_t>(data_.sample.count(), 200),
-                                    criterion_.samples};
+    const EvaluationRequest request{std::min<size_t>(data_.sample.count(), 200), criterion_.samples,
+                                    false, criterion_.annealing_steps};
     return is_hopeless(evaluate_now(
         Fitted{settings_, data_.profile, state}.plan_evaluation(data_.sample, request)));
   }
@@ -159,9 +187,10 @@ class Loop {
 
   // Nothing if it was stopped. `rows` of 0 takes all.
   std::optional<Figures> measure(const std::string& name, const State& parameters,
-                                 const Examples& examples, size_t rows) {
-    const EvaluationRequest request{rows == 0 ? examples.count() : std::min(rows, examples.count()),
-                                    criterion_.samples};
+                                 const Examples& examples, size_t rows, bool for_results = false) {
+    const EvaluationRequest request{
+        rows == 0 ? examples.count() : std::min(rows, examples.count()), criterion_.samples, false,
+        for_results ? 0 : criterion_.annealing_steps, 16 * criterion_.annealing_steps};
     const Evaluation evaluation =
         Fitted{settings_, data_.profile, parameters}.plan_evaluation(examples, request);
     PartialTally& partial = checkpoint_.evaluations[fmt::format("{}-{}", name, step_)];
@@ -186,14 +215,15 @@ class Loop {
 
     const bool all_measured =
         !keeps_best() || loop_.eval_examples == 0 || loop_.eval_examples >= data_.valid.count();
-    const auto valid =
-        all_measured && last_is_best ? last : measure("best", chosen, data_.valid, 0);
+    const auto valid = all_measured && last_is_best && criterion_.annealing_steps == 0
+                           ? last
+                           : measure("best", chosen, data_.valid, 0, true);
     if (!valid) return stop();
     Results results{{has_validation(data_.settings) ? "valid" : "train", *valid}};
     results.begin()->second.push_back(
         {"step", "", double(last_is_best ? step_ : checkpoint_.history.steps[*best_row_])});
     if (data_.test.count() > 0) {
-      const auto test = measure("test", chosen, data_.test, 0);
+      const auto test = measure("test", chosen, data_.test, 0, true);
       if (!test) return stop();
       results["test"] = *test;
     }
@@ -224,6 +254,7 @@ class Loop {
   }
 
   void write(const RunView& view, const std::string& reason) {
+    checkpoint_.per_shard = gather_own_arrays();
     checkpoint_.logbook = journal_.logbook_at(view.status, view.step, reason);
     pacer_.save([&] {
       const auto fill = [&](const fs::path& path) {
@@ -291,6 +322,7 @@ class Loop {
   std::unique_ptr<Trainer> trainer_;
   Checkpoint checkpoint_;
   std::vector<State> shards_;  // empty for one shard, which trains the checkpoint's state itself
+  std::vector<float> own_arrays_;
   uint64_t step_ = 0;
   std::optional<size_t> best_row_;
 };

@@ -67,17 +67,17 @@ bool Pacer::complete(const Evaluation& evaluation, PartialTally& partial,
   partial.block_rows = evaluation.block_rows;
   const size_t width = partial.tally.sums.size();
   Stride stride;
-  while (partial.blocks < evaluation.blocks) {
+  const auto next_pause = [&] { return evaluation.next_pause(partial.blocks, partial.tally); };
+  for (uint64_t end = next_pause(); partial.blocks < end; end = next_pause()) {
     // Rank r takes blocks r, r + size and so on. One that it did not finish is marked by a negative
     // count.
-    const uint64_t each =
-        std::min(stride.left(), divide_up(evaluation.blocks - partial.blocks, team_.size()));
+    const uint64_t each = std::min(stride.left(), divide_up(end - partial.blocks, team_.size()));
     std::vector<double> all;
     const Verdict verdict = perform(stride, each, [&] {
       std::vector<double> mine(each * width, -1);
       for (uint64_t i = 0; i < each && !host_.stop(); ++i) {
         const uint64_t block = partial.blocks + i * team_.size() + team_.rank();
-        if (block >= evaluation.blocks) break;
+        if (block >= end) break;
         const Tally tally = evaluation.measure(block, host_.stop);
         if (!host_.stop()) std::ranges::copy(tally.sums, &mine[i * width]);
       }
@@ -89,7 +89,7 @@ bool Pacer::complete(const Evaluation& evaluation, PartialTally& partial,
       if (sums[0] < 0) break;
       partial.tally.merge(sums);
     }
-    if (partial.blocks == evaluation.blocks) break;
+    if (partial.blocks == next_pause()) break;
     if (verdict == Verdict::stop) return false;
     if (verdict == Verdict::save) checkpoint();
     show({partial.blocks, evaluation.blocks, stride.per_second * double(team_.size()),

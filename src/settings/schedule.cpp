@@ -57,6 +57,8 @@ double decay_factor(Decay decay, uint64_t step, uint64_t steps) {
   if (decay == Decay::none) return 1;
   const double left = 1 - double(step) / double(steps);
   if (decay == Decay::cosine) return (1 - std::cos(std::numbers::pi * left)) / 2;
+  if (decay == Decay::one_cycle)
+    return std::pow(std::sin(std::numbers::pi * (double(step) + 0.5) / double(steps)), 2);
   return decay == Decay::linear ? left : std::min(1.0, 2 * left);
 }
 

@@ -33,7 +33,7 @@ struct Schedule {
 Schedule parse_schedule(std::string_view text);
 std::string format_schedule(const Schedule& schedule);
 
-enum class Decay { none, cosine, linear, second_half };
+enum class Decay { none, cosine, linear, second_half, one_cycle };
 
 // What is left of the rate at `step` when it falls to nothing over `steps`.
 double decay_factor(Decay decay, uint64_t step, uint64_t steps);

@@ -21,8 +21,12 @@ std::string training_rows_of(const RunIdentity& run) {
 std::string space_of(const RunIdentity& run) {
   const DataSettings& data = run.settings.data;
   if (data.input == Input::reals) {
-    return fmt::format("{} dimensions at contrast {}, whitened on {}", *data.dimensions,
-                       data.contrast, training_rows_of(run));
+    return fmt::format("{} dimensions at contrast {}, whitened on {}{}{}", *data.dimensions,
+                       data.contrast, training_rows_of(run),
+                       data.shrinkage == 0.0 || data.warp != Warping::none
+                           ? ""
+                           : fmt::format(" with shrinkage {}", *data.shrinkage),
+                       data.warp == Warping::none ? "" : ", warped");
   }
   if (data.binarize == Binarize::none) return "bits";
   const bool cuts = data.binarize == Binarize::threshold;
@@ -33,7 +37,8 @@ std::string space_of(const RunIdentity& run) {
 }
 
 std::string rows_of(const DataSettings& data, const std::string& fingerprint, DataRole role) {
-  if (fingerprint != kBars) return fingerprint;
+  if (fingerprint != kBars)
+    return data.dequantize ? fingerprint + " with rounding noise" : fingerprint;
   return fmt::format("{} {} images of {} bars at {} with noise {}{}, by seed {}",
                      data.final_examples, role == DataRole::valid ? "validation" : "test",
                      data.bars.size, data.bars.bar_probability, data.bars.noise_probability,

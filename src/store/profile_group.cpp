@@ -64,6 +64,18 @@ void write_profile(const hdf5::Node& root, const Profile& profile) {
   };
   add("means", profile.means);
   add("tolerance", profile.tolerance);
+  add("step", profile.rounding.steps);
+  add("anchor", profile.rounding.anchors);
+  if (!profile.warp.is_identity()) {
+    const hdf5::Node knots = group.add_scale("knot", profile.warp.inputs.cols());
+    const hdf5::Node axes = group.add_scale("axis", profile.unwarped.matrix.cols());
+    group.add_array("warp_inputs", without_padding(profile.warp.inputs).data(), {&columns, &knots});
+    group.add_array("warp_outputs", without_padding(profile.warp.outputs).data(),
+                    {&columns, &knots});
+    group.add_array("unwarped_mean", profile.unwarped.mean[0], {&columns});
+    group.add_array("unwarped_matrix", without_padding(profile.unwarped.matrix).data(),
+                    {&columns, &axes});
+  }
   add("black", profile.grey.black);
   add("white", profile.grey.white);
   if (profile.grey.white.empty()) return;
@@ -92,6 +104,17 @@ Profile read_profile(const hdf5::Node& root, const DataSettings& settings, size_
   };
   read("means", profile.means);
   read("tolerance", profile.tolerance);
+  read("step", profile.rounding.steps);
+  read("anchor", profile.rounding.anchors);
+  if (group.has("knot")) {
+    const Matrix knots(width, group["knot"].shape().at(0));
+    profile.warp = {knots, knots};
+    profile.unwarped = profile.whitening;  // for its shape
+    group["warp_inputs"].read_into(profile.warp.inputs);
+    group["warp_outputs"].read_into(profile.warp.outputs);
+    group["unwarped_mean"].read_into(profile.unwarped.mean);
+    group["unwarped_matrix"].read_into(profile.unwarped.matrix);
+  }
   read("black", profile.grey.black);
   read("white", profile.grey.white);
   if (!group.has("white")) return profile;

@@ -79,6 +79,7 @@ void write_checkpoint(const Node& group, const Checkpoint& checkpoint) {
   group.set_integer("step", checkpoint.step);
   group.set_integer("statistics_rows", checkpoint.history.steps.size());
   write_list(group, "state", checkpoint.state.packed());
+  if (!checkpoint.per_shard.empty()) write_list(group, "per_shard", checkpoint.per_shard);
   if (checkpoint.best) write_list(group, "best", checkpoint.best->packed());
   for (const auto& [name, partial] : checkpoint.evaluations) {
     write_tally(group.add_group("evaluations/" + name), partial);
@@ -276,6 +277,11 @@ Checkpoint RunFile::checkpoint() const {
     const auto rows = size_t(group.integer("statistics_rows"));
     while (checkpoint.history.steps.size() > rows) checkpoint.history.drop_last();
     checkpoint.state.unpack(group["state"].values<float>());
+    if (group.has("per_shard")) checkpoint.per_shard = group["per_shard"].values<float>();
+    if (!checkpoint.per_shard.empty() &&
+        checkpoint.per_shard.size() !=
+            run.settings.loop.shards * checkpoint.state.per_shard().size())
+      refuse("its shards' own arrays have the wrong shape");
     if (group.has("best"))
       checkpoint.best.emplace(blank_state(run.settings, run.width, 0))
           .unpack(group["best"].values<float>());

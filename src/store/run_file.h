@@ -44,6 +44,8 @@ struct Checkpoint {
   uint64_t step = 0;
   State state;
   std::optional<State> best;  // on the validation split
+  std::vector<float> per_shard =
+      {};  // with several shards: the arrays that each keeps, one after another
   History history;
   std::map<std::string, PartialTally> evaluations;  // begun since `step`
   Logbook logbook;

@@ -59,10 +59,10 @@ TEST_F(Library, ScoresRowsAtTheirLikelihoodAndRefusesOthers) {
               reference::log_likelihood(machine_in(parameters), 0b0110), 0.02);
   const std::vector<float> scores =
       TrainedRun::open("energy").log_likelihoods(matrix_in("real.csv"), 32);
-  EXPECT_NEAR(
-      std::reduce(scores.begin(), scores.end(), 0.0) / 200,
-      json_of("helmholtz evaluate energy --data real.csv --samples 32")["log_likelihood_nats"],
-      1e-4);
+  // Scores must not depend on the other rows, so their annealing does not start from any.
+  const nlohmann::json figures = json_of("helmholtz evaluate energy --data real.csv --samples 32");
+  EXPECT_NEAR(std::reduce(scores.begin(), scores.end(), 0.0) / 200, figures["log_likelihood_nats"],
+              4 * figures["log_partition_stderr_nats"].get<double>());
 
   const auto throws = [](const char* words) {
     return testing::ThrowsMessage<std::runtime_error>(testing::HasSubstr(words));

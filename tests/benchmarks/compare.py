@@ -8,8 +8,11 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
+from densities import densities
 from timing import (
     AVX2,
+    BUILD,
+    DATA,
     HERE,
     ONE_CORE,
     PROGRAM,
@@ -27,7 +30,6 @@ from timing import (
     versus,
 )
 
-DATA = Path(os.environ.get("HELMHOLTZ_DATA", HERE.parents[2] / "shared/data")).resolve()
 MNIST = f"{DATA}/binarized_mnist/binarized_mnist"
 RUN = f"{ONE_CORE} {PROGRAM}"
 ONLINE = "--algorithm wake-sleep --optimizer sgd --batch 1"
@@ -139,18 +141,18 @@ def minibatch():
 
 def energy_rates(width, hidden, batch):
     data, few = real_table("real.npy", 20_000, width), real_table("few.npy", 2, width)
-    options = f"--model energy --data {data} --valid {few} --hidden {hidden} --batch {batch} --constraint norm:2"
+    options = f"--model energy --data {data} --valid {few} --hidden {hidden} --batch {batch}"
+    options += " --objective score-matching --constraint norm:2"
     ours = {"examples/s": batch * steps_per_second(options)}
     keep_run()
     held_out = 40_000_000 // width if "-" not in hidden else 2_000_000 // width
     line = f"{RUN} evaluate kept --data {real_table('many.npy', held_out, width)} --samples 1 --examples {{}}"
     ours["losses/s"] = rate(line, held_out, 5)
-    ours["moves/s"] = 256 * rate(f"{RUN} evaluate kept --data {few} --annealing-steps {{}}")
     return ours
 
 
 def energy():
-    heading("Dimensions and layers", "Batch", "`train`, examples/s", "`evaluate`, losses/s", "Annealing, moves/s")
+    heading("Dimensions and layers", "Batch", "`train`, examples/s", "`evaluate`, losses/s")
     for width, hidden, batch in chosen(
         (100, "100", 128),
         (100, "100-100", 128),
@@ -164,6 +166,40 @@ def energy():
     ):
         theirs = partial(peer, f"score_matching.py {width} {hidden} {batch}")
         row(f"{width}, {layers(hidden)}", str(batch), *side_by_side(partial(energy_rates, width, hidden, batch), theirs))
+
+
+def chain_rates(width, hidden, batch):
+    data, few = real_table("real.npy", 20_000, width), real_table("few.npy", 64, width)
+    options = f"--model energy --data {data} --valid {few} --hidden {hidden} --batch {batch}"
+    options += " --warp none --shrinkage 0 --rate 1e-6"  # so low that the last evaluation takes as long after any number of steps
+    ours = {"steps/s": steps_per_second(options)}
+    keep_run()
+    # 256 chains each way, of which those that go backwards first roam for a quarter as many moves.
+    ours["moves/s"] = 2.25 * 256 * rate(f"{RUN} evaluate kept --jobs 1 --data {few} --annealing-steps {{}}")
+    return ours
+
+
+def chains():
+    heading("Dimensions and layers", "Batch", "`train`, steps/s", "Annealing, moves/s")
+    for width, hidden, batch in chosen(
+        (100, "200-100", 128),
+        (100, "100", 128),
+        (6, "64-32", 256),
+        (3, "3", 16),
+        (30, "64-32", 256),
+        (500, "1000-32", 256),
+    ):
+        theirs = partial(peer, f"chains.py {width} {hidden} {batch}")
+        row(f"{width}, {layers(hidden)}", str(batch), *side_by_side(partial(chain_rates, width, hidden, batch), theirs))
+
+
+def patch_mixture():
+    """A mixture of 32 Gaussians on the patches of `patches-likelihood`. It takes a quarter of an hour."""
+    output(f"{RUN} train patches --data {DATA}/photographs --steps 1 --out patches")
+    output(f"{BUILD}/tests/model_space patches train.npy valid.npy")
+    heading("Processor seconds", "Held-out log-likelihood")
+    for line in output(f"{ONE_CORE} {sys.executable} {HERE}/peers/mixture.py train.npy valid.npy 32").splitlines():
+        row(*line.split())
 
 
 def codec():
@@ -228,8 +264,8 @@ if __name__ == "__main__":
     os.environ["OMP_NUM_THREADS"] = "1"
     if AVX2:
         os.environ.update(HELMHOLTZ_INSTRUCTION_SET="avx2", OPENBLAS_CORETYPE="Haswell")
-    parts = [online, minibatch, energy, codec, loading, studies, averaging]
+    parts = [online, minibatch, energy, chains, codec, loading, studies, averaging]
     with tempfile.TemporaryDirectory() as folder:
         os.chdir(folder)
-        for part in [p for p in parts if p.__name__ in sys.argv] or parts:
+        for part in [p for p in [*parts, densities, patch_mixture] if p.__name__ in sys.argv] or parts:
             part()

@@ -77,6 +77,14 @@ TEST_F(Resume, TheEnergyModelAcrossAChangeOfStage) {
   }
 }
 
+TEST_F(Resume, TheEnergyModelWithEachShardsChains) {
+  write_real_table("table.csv", 3000, 12);
+  expect_to_survive_kills(
+      "--model energy --data table.csv --hidden 16-8 --batch 64 --shards 3 --average-every 9 "
+      "--eval-every 500",
+      8, 3000);
+}
+
 TEST_F(Resume, AfterManyTimeOutsEvenWithinEvaluations) {
   write_binary_table("table.csv", 900);
   write_binary_table("test.csv", 901);
@@ -195,7 +203,8 @@ TEST_F(Resume, OnAnotherKindOfProcessorIsRecorded) {
 TEST_F(Resume, KeepsTheWhiteningThatTheRunWasSavedWith) {
   write_real_table("table.csv", 2000);
   const std::string train =
-      "helmholtz train --model energy --data table.csv --decay none --eval-every 0 --shards 2 ";
+      "helmholtz train --model energy --objective score-matching --data table.csv --decay none "
+      "--eval-every 0 --shards 2 ";
   succeed(train + "--steps 500 --out run && mkdir turned");
   const RunFile file("run/run.h5");
   Checkpoint saved = file.checkpoint();

@@ -41,7 +41,8 @@ struct OneLayer {
   }
   Figures measure(const Matrix& points, size_t chains, size_t temperatures = 0) const {
     const Examples examples{.values = points};
-    return evaluate_now(plan_energy_evaluation(hierarchy, {Matrix(1, 1), Matrix(1, 2)}, 0, examples,
+    const Profile profile{.whitening = {Matrix(1, 1), Matrix(1, 2)}};
+    return evaluate_now(plan_energy_evaluation(hierarchy, profile, 0, examples,
                                                {points.rows(), chains, false, temperatures}));
   }
 
@@ -109,8 +110,10 @@ TEST_F(Energy, UnmixesSixteenSourcesAndKnowsTheirLikelihood) {
   const std::array options{"", "--optimizer natural", "--optimizer momentum",
                            "--epsilon 0 --constraint none"};
   for (const char* option : options) {
-    succeed(fmt::format("rm -rf run; helmholtz train --model energy --data mixed.npy {} --out run",
-                        option));
+    succeed(
+        fmt::format("rm -rf run; helmholtz train --model energy --data mixed.npy --objective "
+                    "score-matching {} --out run",
+                    option));
     EXPECT_LT(amari_distance(product(
                   mixing, transposed(open_trained("run", Parameters::best).fitted().features()))),
               0.01)

@@ -241,10 +241,8 @@ TEST_P(FastPath, MatchesTheOracleJointlyAndSliced) {
     found["energy"] = landscape.energies(fast.hierarchy, fast.points);
     found["grad_energy"] = matrix_as_json(landscape.gradient());
     for (size_t l = 0; l < fast.hierarchy.layers.size(); ++l) {
-      found["fisher_diag"][l] =
-          fast.layer_json(fast.loss.fisher_diagonal(fast.hierarchy, l,
-                                                    l == 0 ? fast.points : landscape[l - 1].output),
-                          l, 1, 2);
+      found["fisher_diag"][l] = fast.layer_json(
+          fisher_diagonal(landscape, l, l == 0 ? fast.points : landscape[l - 1].output), l, 1, 2);
     }
     if (given.contains("sliced")) {
       const Json& signs = given["sliced"]["probes"];

@@ -1,125 +1,117 @@
 #include "models/energy/annealing.h"
 
-#include <cmath>
 #include <numbers>
-
-#include "models/energy/landscape.h"
 
 namespace helmholtz {
 namespace {
 
-constexpr size_t kLeaps = 8;
-constexpr double kWantedAcceptance = 0.75;
+constexpr size_t kMovesBetweenJumps = 4;
 
-std::vector<double> half_squares(ConstView rows) {
-  std::vector<double> sums(rows.rows);
-  add_row_products(rows, rows, 0.5, sums);
-  return sums;
+// Slow at both ends, and most of all at the model's, where the heavy tails open up.
+double mix_at(size_t temperature, size_t temperatures) {
+  return 1 -
+         std::pow(std::cos(std::numbers::pi / 2 * double(temperature) / double(temperatures)), 3);
 }
 
-// The energy at `mix` is (1 - mix) |x|^2 / 2 + mix E(x).
-struct Position {
-  Matrix points;
-  std::vector<double> gaussian;
-  std::vector<double> model;
-
-  double energy(size_t chain, double mix) const {
-    return std::lerp(gaussian[chain], model[chain], mix);
+void roam(Chains& chains, ConstView landmarks, size_t moves, Stream& stream,
+          const StopRequest& stop, double agility = 0.05) {
+  for (size_t move = 0; move < moves && !stop(); ++move) {
+    if (landmarks.rows > 0) chains.jump(landmarks, 1, stream);
+    chains.move(1, stream, agility);
   }
-};
+}
 
-class Chains {
- public:
-  Chains(const Hierarchy& hierarchy, size_t count, const Stream& stream)
-      : hierarchy_(hierarchy),
-        stream_(stream),
-        momentum_(count, hierarchy.dimensions()),
-        factors_(3, hierarchy.dimensions()) {
-    here.points = gradient_ = trial_.points = momentum_;
-    landscape_.fix_weights(hierarchy);
-    stream_.fill_normal(here.points);
-    survey(here, true);
-    copy_rows(landscape_.gradient(), gradient_);
+std::vector<double> anneal(Chains& chains, const Terrain& terrain, bool forwards,
+                           size_t temperatures, Stream& stream, const StopRequest& stop) {
+  std::vector<double> log_weights(chains.points().rows,
+                                  terrain.base.log_partition() * (forwards ? 1 : -1));
+  double mix = forwards ? 0 : 1;
+  for (size_t t = 1; t <= temperatures && !stop(); ++t) {
+    const double next = mix_at(forwards ? t : temperatures - t, temperatures);
+    for (size_t c = 0; c < log_weights.size(); ++c)
+      log_weights[c] += chains.energy(c, mix) - chains.energy(c, next);
+    mix = next;
+    chains.move(mix, stream);
+    if (t % kMovesBetweenJumps == 0) chains.jump(terrain.landmarks, mix, stream);
   }
+  return log_weights;
+}
 
-  void move(double mix) {
-    stream_.fill_normal(momentum_);
-    const std::vector<double> kinetic = half_squares(momentum_);
-    // A step of random length cannot keep returning to where it began.
-    const double step = step_ * (0.5 + stream_.uniform());
-    copy_rows(here.points, trial_.points);
-    for (size_t leap = 0; leap < kLeaps; ++leap) {
-      kick(leap == 0 ? gradient_ : landscape_.gradient(), mix, leap == 0 ? step / 2 : step);
-      add_products(momentum_, factor(2, step), trial_.points);
-      survey(trial_, leap + 1 == kLeaps);
-    }
-    kick(landscape_.gradient(), mix, step / 2);
-    const std::vector<double> kinetic_after = half_squares(momentum_);
-
-    double accepted = 0;
-    for (size_t c = 0; c < kinetic.size(); ++c) {
-      const double gain =
-          here.energy(c, mix) + kinetic[c] - trial_.energy(c, mix) - kinetic_after[c];
-      if (!(std::log(stream_.uniform()) < gain)) continue;
-      std::ranges::copy(trial_.points.view().row(c), here.points[c]);
-      std::ranges::copy(landscape_.gradient().row(c), gradient_[c]);
-      here.gaussian[c] = trial_.gaussian[c];
-      here.model[c] = trial_.model[c];
-      accepted += 1;
-    }
-    // Slowly, and over all chains, so that no chain's step depends much on its own past.
-    step_ *= std::exp(0.05 * (accepted / double(kinetic.size()) - kWantedAcceptance));
-  }
-
-  Position here;
-
- private:
-  void survey(Position& position, bool with_energies) {
-    landscape_.ascend(hierarchy_, position.points, with_energies);
-    landscape_.descend(hierarchy_, position.points);
-    if (!with_energies) return;
-    position.gaussian = half_squares(position.points);
-    position.model = landscape_.energies(hierarchy_, position.points);
-  }
-
-  ConstView factor(size_t row, double value) {
-    std::ranges::fill(factors_.view().row(row), float(value));
-    return repeated_row(factors_[row], momentum_.rows(), momentum_.cols());
-  }
-
-  void kick(ConstView gradient, double mix, double time) {
-    add_products(trial_.points, factor(0, -time * (1 - mix)), momentum_);
-    add_products(gradient, factor(1, -time * mix), momentum_);
-  }
-
-  const Hierarchy& hierarchy_;
-  Stream stream_;
-  Landscape landscape_;
-  Matrix gradient_;  // of E, here
-  Position trial_;
-  Matrix momentum_;
-  Matrix factors_;
-  double step_ = 0.3;
-};
+Chains chains_in_base(const Hierarchy& hierarchy, const Terrain& terrain, size_t count,
+                      Stream& stream) {
+  Chains chains;
+  chains.start(hierarchy, terrain.base, terrain.base.draw(count, stream));
+  chains.step = 1 / std::sqrt(std::ranges::max(terrain.base.precision.view().row(0)));
+  return chains;
+}
 
 }  // namespace
 
-Annealed anneal(const Hierarchy& hierarchy, size_t chains, size_t temperatures,
-                const Stream& stream, const StopRequest& stop) {
-  Chains walkers(hierarchy, chains, stream);
-  std::vector<double> log_weights(
-      chains, double(hierarchy.dimensions()) / 2 * std::log(2 * std::numbers::pi));
-  double mix = 0;
-  for (size_t t = 1; t <= temperatures && !stop(); ++t) {
-    // Slow at both ends, and most of all at the last, where the heavy tails open up.
-    const double left =
-        std::pow(std::cos(std::numbers::pi / 2 * double(t) / double(temperatures)), 3);
-    for (size_t c = 0; c < chains; ++c)
-      log_weights[c] += walkers.here.energy(c, mix) - walkers.here.energy(c, 1 - left);
-    mix = 1 - left;
-    walkers.move(mix);
+Terrain explore(const Hierarchy& hierarchy, ConstView rows, const Stream& source,
+                const StopRequest& stop) {
+  constexpr size_t kMoves = 40;
+  Stream stream = source;
+  const DiagonalGaussian unit = DiagonalGaussian::unit(hierarchy.dimensions());
+  Matrix found;
+  double highest = -INFINITY;
+  Chains chains;
+  const auto settle = [&](ConstView starts, float step, bool from_afar) {
+    chains.start(hierarchy, unit, starts);
+    chains.step = step;
+    roam(chains, {}, kMoves, stream, stop, 1);
+    for (size_t c = 0; c < starts.rows; ++c) {
+      if (!from_afar) highest = std::max(highest, chains.energy(c, 1));
+      if (chains.energy(c, 1) <= highest)
+        found.append(chains.points().row(c));  // the rest got nowhere
+    }
+  };
+  if (rows.rows > 0) settle(rows.slice(0, std::min<size_t>(rows.rows, 64)), 0.3F, false);
+  settle(unit.draw(rows.rows >= 64 ? 32 : 96, stream), 0.3F, false);
+  for (const float scale : {4.0F, 16.0F, 64.0F, 256.0F, 1024.0F}) {
+    Matrix starts = unit.draw(16, stream);
+    for (float& value : starts.view().with_padding()) value *= scale;
+    settle(starts, 0.3F * scale, true);
   }
-  return {std::move(walkers.here.points), log_weights};
+  // Jumps now share the chains out among the modes, more nearly by their mass.
+  chains.start(hierarchy, unit, found);
+  chains.step = 0.3F;
+  roam(chains, found, kMoves, stream, stop, 0.5);
+  found.append(chains.points());
+  return {found, DiagonalGaussian::fitted_to(chains.points()), chains.step};
+}
+
+std::vector<double> anneal_forwards(const Hierarchy& hierarchy, const Terrain& terrain,
+                                    size_t chains, size_t temperatures, const Stream& source,
+                                    const StopRequest& stop) {
+  Stream stream = source;
+  Chains walkers = chains_in_base(hierarchy, terrain, chains, stream);
+  return anneal(walkers, terrain, true, temperatures, stream, stop);
+}
+
+std::vector<double> anneal_backwards(const Hierarchy& hierarchy, const Terrain& terrain,
+                                     ConstView rows, size_t temperatures, const Stream& source,
+                                     const StopRequest& stop) {
+  Stream stream = source;
+  Chains walkers;
+  walkers.start(hierarchy, terrain.base, rows);
+  walkers.step = terrain.step;
+  roam(walkers, terrain.landmarks, temperatures / 4, stream,
+       stop);  // to become like the model's own
+  return anneal(walkers, terrain, false, temperatures, stream, stop);
+}
+
+Matrix draw_from_model(const Hierarchy& hierarchy, size_t count, Stream& stream) {
+  constexpr size_t kFewestChains = 64;
+  constexpr size_t kTemperatures = 400;
+  constexpr size_t kMovesAfter = 200;
+  const Terrain terrain =
+      explore(hierarchy, {}, {stream.word(), Purpose::sampling, 0, 0}, never_stop);
+  Chains chains = chains_in_base(hierarchy, terrain, std::max(count, kFewestChains), stream);
+  const std::vector<double> log_weights =
+      anneal(chains, terrain, true, kTemperatures, stream, never_stop);
+  chains.resample(log_weights, count, stream);
+  roam(chains, terrain.landmarks, kMovesAfter, stream, never_stop, count >= 16 ? 0.05 : 0);
+  return Matrix(chains.points());
 }
 
 }  // namespace helmholtz

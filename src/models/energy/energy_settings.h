@@ -15,7 +15,10 @@ struct Constraint {
   double bound = 0;
 };
 
+enum class Objective { score_matching, likelihood };
+
 struct EnergySettings {
+  Objective objective = Objective::score_matching;
   Training training = Training::joint;
   PerLayer<Nonlinearity> nonlinearity;
   PerLayer<Constraint> constraint;
@@ -26,6 +29,10 @@ struct EnergySettings {
 
 inline const EnergySettings& energy_of(const Settings& settings) {
   return settings.own<EnergySettings>();
+}
+
+inline bool fits_likelihood(const Settings& settings) {
+  return energy_of(settings).objective == Objective::likelihood;
 }
 
 }  // namespace helmholtz

@@ -46,6 +46,8 @@ void check_hierarchy(const Settings& settings) {
     refuse(
         "--training: layer by layer needs two or more --hidden layers, and two --steps for each");
   }
+  if (own.training == Training::greedy && own.objective == Objective::likelihood)
+    refuse("--training greedy is a way of score matching: use joint or frozen for the likelihood");
   for (size_t l = 0; l < depth; ++l) {
     if (own.epsilon == 0 && (own.nonlinearity[l] == Nonlinearity::asinh || hidden[0] < dimensions ||
                              own.learn_epsilon)) {

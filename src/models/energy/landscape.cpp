@@ -5,6 +5,7 @@
 namespace helmholtz {
 
 void Landscape::fix_weights(const Hierarchy& hierarchy) {
+  panels_.clear();
   for (const Hierarchy::Layer& layer : hierarchy.layers)
     panels_.push_back({pack_panels(layer.weights), pack_panels(transposed(layer.weights))});
 }

@@ -24,7 +24,8 @@ class Landscape {
     Matrix delta;
   };
 
-  // Promises that the weights stay as they are from now on, which makes their products quicker.
+  // Promises that the weights stay as they are until it is called again, which makes their products
+  // quicker.
   void fix_weights(const Hierarchy& hierarchy);
 
   void ascend(const Hierarchy& hierarchy, ConstView points, bool for_energies);

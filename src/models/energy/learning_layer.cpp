@@ -7,6 +7,8 @@
 
 namespace helmholtz {
 
+constexpr double kGaussianEpsilon = 0.25;  // and more
+
 void Stepper::step(View values, ConstView gradient, ConstView fisher, bool penalised) const {
   Update update = plan_update(settings, rate, earlier);
   if (settings.kind == Optimizer::natural) {
@@ -89,6 +91,11 @@ void LearningLayer::start(ConstView inputs) {
       student ? std::min(1.5F, 1.5F * float(weights_.rows) / float(weights_.cols)) : 1;
   std::ranges::fill(alpha_.row(0), index_ == 0 ? first_alpha : (pools ? 0.3F : 0.1F));
   std::ranges::fill(beta_.row(0), student || pools ? 0.0F : -1.0F);
+  // Where epsilon's Gaussian already fits the data, the units start faint and spread over it.
+  if (settings_.objective == Objective::likelihood && settings_.epsilon >= kGaussianEpsilon) {
+    if (index_ == 0) std::ranges::fill(alpha_.row(0), first_alpha * (student ? 0.1F : 0.03F));
+    if (!pools) Stream(seed_, Purpose::initial_weights, 1, index_).fill_normal(beta_);
+  }
   constrain();
   to_raw();
 }
@@ -125,7 +132,8 @@ void LearningLayer::learn(ScoreMatching::Gradients& gradients,
   // Without epsilon, a square layer has a density only while every alpha is above a half.
   const bool bounded = index_ == 0 && settings_.epsilon == 0 && weights_.rows == weights_.cols;
   stepper.step_positive(alpha_, gradients.alpha, fisher.alpha, bounded ? 0.5F : 0);
-  if (kind_ == Nonlinearity::asinh) stepper.step(beta_, gradients.beta, fisher.beta);
+  if (kind_ == Nonlinearity::asinh || settings_.objective == Objective::likelihood)
+    stepper.step(beta_, gradients.beta, fisher.beta);
   constrain();
   to_raw();
 }

@@ -1,24 +1,18 @@
-// The energy model's held-out loss and log-likelihood.
+// The energy model's held-out loss and log-likelihood, which is minus the mean energy, less log Z.
 #pragma once
 
-#include <optional>
-#include <string>
-
-#include "models/energy/hierarchy.h"
+#include "models/energy/partition.h"
 #include "models/fitted.h"
 
 namespace helmholtz {
 
-// Known only for one square Student-t layer without epsilon.
-std::optional<double> exact_log_partition(const Hierarchy& hierarchy);
+// `request.samples` counts annealed chains in each direction. The closed form is used where there
+// is one, unless the request names a number of annealing steps.
+Evaluation plan_energy_evaluation(const Hierarchy& hierarchy, const Profile& profile, uint64_t seed,
+                                  const Examples& examples, const EvaluationRequest& request);
 
-// `request.samples` counts annealed chains. The closed form is used where there is one, unless the
-// request names a number of annealing steps.
-Evaluation plan_energy_evaluation(const Hierarchy& hierarchy, const Whitening& whitening,
-                                  uint64_t seed, const Examples& examples,
-                                  const EvaluationRequest& request);
-
-// log Z as an evaluation with so many `chains` gives it.
+// log Z as an evaluation with so many `chains` gives it. It refuses an estimate that did not
+// converge.
 double estimate_log_partition(const Fitted& model, size_t chains);
 
 }  // namespace helmholtz

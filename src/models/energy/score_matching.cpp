@@ -191,15 +191,14 @@ double ScoreMatching::epsilon_gradient(ConstView points) const {
   return 2 * double(points.cols) - std::reduce(products.begin(), products.end()) / double(rows_);
 }
 
-ScoreMatching::Gradients ScoreMatching::fisher_diagonal(const Hierarchy& hierarchy, size_t layer,
-                                                        ConstView inputs) const {
-  const ConstView weights = hierarchy.layers[layer].weights;
-  Matrix weighted(rows_, weights.cols);
-  multiply_elements(landscape_[layer].output, landscape_.upstream(layer), 1, weighted);
-  Gradients fisher{Matrix(weights.rows, weights.cols), mean_square_of_columns(weighted),
-                   mean_square_of_columns(landscape_.delta(layer))};
-  multiply(transposed(squared(inputs)), squared(landscape_.delta(layer)), fisher.weights,
-           1 / float(rows_));
+ScoreMatching::Gradients fisher_diagonal(const Landscape& landscape, size_t layer,
+                                         ConstView inputs) {
+  const ConstView delta = landscape.delta(layer);
+  Matrix weighted(delta.rows, delta.cols);
+  multiply_elements(landscape[layer].output, landscape.upstream(layer), 1, weighted);
+  ScoreMatching::Gradients fisher{Matrix(inputs.cols, delta.cols), mean_square_of_columns(weighted),
+                                  mean_square_of_columns(delta)};
+  multiply(transposed(squared(inputs)), squared(delta), fisher.weights, 1 / float(delta.rows));
   return fisher;
 }
 

@@ -39,10 +39,7 @@ class ScoreMatching {
   void find_gradients(const Hierarchy& hierarchy, const EnergyBatch& batch,
                       size_t first_trained = 0);
 
-  // These two follow `find_gradients`. The Fisher diagonal is the mean squared gradient of the
-  // energy, for weights on `inputs`, which are the layer's own or a standardised copy.
-  double epsilon_gradient(ConstView points) const;
-  Gradients fisher_diagonal(const Hierarchy& hierarchy, size_t layer, ConstView inputs) const;
+  double epsilon_gradient(ConstView points) const;  // after `find_gradients`
 
   Gradients& gradients(size_t layer) { return layers_[layer].gradients; }
   const Landscape& landscape() const { return landscape_; }
@@ -80,5 +77,10 @@ class ScoreMatching {
   std::vector<char> started_;  // whether a layer's weight gradient has its first term
   Matrix axis_;
 };
+
+// The mean squared gradient of the energy over the landscape's points, for weights on `inputs`,
+// which are the layer's own or a standardised copy.
+ScoreMatching::Gradients fisher_diagonal(const Landscape& landscape, size_t layer,
+                                         ConstView inputs);
 
 }  // namespace helmholtz

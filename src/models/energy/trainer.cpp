@@ -6,6 +6,7 @@
 #include "math/dense.h"
 #include "models/energy/energy_family.h"
 #include "models/energy/learning_layer.h"
+#include "models/energy/maximum_likelihood.h"
 #include "models/optimizer.h"
 
 namespace helmholtz {
@@ -57,6 +58,10 @@ class EnergyTrainer final : public Trainer {
   void initialize(State& state) const override {
     *state[kEpsilonArray].data = float(own_.epsilon);
     start(stages_[0], state);
+    if (fits_likelihood(settings_))
+      MaximumLikelihood::start_chains(
+          part_of(hierarchy_in(state, settings_), 0, stages_[0].top + 1), data_.sample.values,
+          state);
   }
 
   void check_stage(const State& state, uint64_t step) const override {
@@ -111,9 +116,17 @@ class EnergyTrainer final : public Trainer {
     const View epsilon = state[kEpsilonArray];
 
     for (; step < end; ++step) {
-      const EnergyBatch batch = next_batch(shard, step, hidden_below > 0, active.layers.size() > 1);
+      const bool by_chains = fits_likelihood(settings_);
+      const EnergyBatch batch =
+          next_batch(shard, step, hidden_below > 0, !by_chains && active.layers.size() > 1);
       active.epsilon = *epsilon.data;
-      loss_.find_gradients(active, batch, stage.first - hidden_below);
+      if (by_chains) {
+        Stream stream(settings_.model.seed, Purpose::training, uint32_t(shard), step);
+        likelihood_.find_gradients(active, batch.points, state, stream);
+      } else {
+        loss_.find_gradients(active, batch, stage.first - hidden_below);
+      }
+      const Landscape& landscape = by_chains ? likelihood_.landscape() : loss_.landscape();
       const PerLayer<double>& rates = settings_.model.optimizer.rate.rates_at(step);
       const double decay = decay_factor(settings_.model.optimizer.decay, step - stage.begin,
                                         stage.end - stage.begin);
@@ -124,15 +137,18 @@ class EnergyTrainer final : public Trainer {
       for (size_t l = stage.first; l <= stage.top; ++l) {
         const size_t seen_as = l - hidden_below;
         LearningLayer& layer = layers[l - stage.first];
-        const ConstView inputs =
-            seen_as == 0 ? batch.points : loss_.landscape()[seen_as - 1].output;
-        layer.learn(loss_.gradients(seen_as),
-                    is_natural()
-                        ? loss_.fisher_diagonal(active, seen_as, layer.standardised(inputs))
-                        : ScoreMatching::Gradients{},
+        const ConstView inputs = seen_as > 0 ? landscape[seen_as - 1].output
+                                             : (by_chains ? likelihood_.points() : batch.points);
+        layer.learn(by_chains ? likelihood_.gradients(seen_as) : loss_.gradients(seen_as),
+                    is_natural() ? fisher_diagonal(landscape, seen_as, layer.standardised(inputs))
+                                 : ScoreMatching::Gradients{},
                     stepper(rates[l]));
       }
-      if (own_.learn_epsilon && stage.first == 0) learn_epsilon(epsilon, stepper(rates[0]));
+      if (own_.learn_epsilon && stage.first == 0)
+        learn_epsilon(epsilon,
+                      by_chains ? likelihood_.epsilon_gradient()
+                                : *epsilon.data * loss_.epsilon_gradient(points_),
+                      stepper(rates[0]));
     }
   }
 
@@ -148,10 +164,10 @@ class EnergyTrainer final : public Trainer {
     return {points_, probes_};
   }
 
-  void learn_epsilon(View epsilon, const Stepper& stepper) const {
+  void learn_epsilon(View epsilon, double by_logarithm, const Stepper& stepper) const {
     Matrix gradient(1, 1);
     Matrix fisher(1, 1);
-    *gradient[0] = float(*epsilon.data * loss_.epsilon_gradient(points_));
+    *gradient[0] = float(by_logarithm);
     std::vector<double> terms(points_.rows());
     add_row_products(points_, points_, *epsilon.data, terms);
     *fisher[0] = float(std::transform_reduce(terms.begin(), terms.end(), terms.begin(), 0.0) /
@@ -167,6 +183,7 @@ class EnergyTrainer final : public Trainer {
   Matrix points_;
   std::vector<Matrix> probes_;
   ScoreMatching loss_;
+  MaximumLikelihood likelihood_;
   State frozen_;  // which all shards share
   std::optional<Propagation> propagation_;
   size_t carried_through_ = 0;
