@@ -41,7 +41,7 @@ std::string status_totals(const Survey& found) {
 }
 
 std::string status_text(const Survey& found, Format format) {
-  const std::string text = format_table(status_table(found, format), format);
+  std::string text = format_table(status_table(found, format), format);
   if (format != Format::table) return text;
   const Table history = found.is_study ? Table() : history_table(found);
   return text + (history.rows.empty() ? "" : '\n' + format_table(history, format)) +
@@ -51,7 +51,7 @@ std::string status_text(const Survey& found, Format format) {
 // As many runs as fit, with those that need a look before those that have finished or not begun.
 std::string status_screen(Survey found, size_t lines) {
   const std::string totals = status_totals(found);
-  std::ranges::stable_partition(found.runs, [](const RunRecord& run) {
+  std::stable_partition(found.runs.begin(), found.runs.end(), [](const RunRecord& run) {
     return run.state != RunState::finished && run.state != RunState::waiting;
   });
   found.runs.resize(std::min(found.runs.size(), std::max<size_t>(lines, 6) - 5));

@@ -1,9 +1,7 @@
 #include "store/run_records.h"
 
-#include <fmt/ranges.h>
-
 #include <map>
-#include <ranges>
+#include <sstream>
 
 #include "core/text.h"
 #include "experiment/experiment.h"
@@ -15,7 +13,7 @@ namespace helmholtz {
 namespace {
 
 // A record is stored as its words, which most runs have in common, and its numbers.
-constexpr std::string_view kWordSeparator = "\x1f";
+constexpr char kWordEnd = '\x1f';
 
 // Calls `visit` with each of a record's numbers, always in one order.
 template <class Visit>
@@ -40,13 +38,15 @@ std::string words_of(const RunRecord& run) {
     words.insert(words.end(), {source, std::string(name_of(basis.role)), basis.data, basis.space,
                                basis.effort, keys});
   }
-  return fmt::format("{}", fmt::join(words, kWordSeparator));
+  std::string text;
+  for (const std::string& word : words) text += word + kWordEnd;
+  return text;
 }
 
 RunRecord record_with_words(const std::string& text) {
   std::vector<std::string> words;
-  for (const auto word : std::views::split(text, kWordSeparator))
-    words.emplace_back(word.begin(), word.end());
+  std::istringstream stream(text);
+  for (std::string word; std::getline(stream, word, kWordEnd);) words.push_back(word);
   if (words.size() % 6 != 3) refuse("a record is cut short");
   RunRecord run{
       .state = words[0] == name_of(RunState::finished) ? RunState::finished : RunState::diverged,

@@ -56,7 +56,7 @@ struct World {
 
 // From here on this process is that worker: it waits for its turns, and meets the world's faults in
 // the files below `root`.
-void become_worker(World& world, size_t worker, const std::string& root);
+void become_worker(World& shared, size_t worker, const std::string& root);
 
 // For the file system's side, which lives in the same process.
 World* current_world();  // null if this is no worker
