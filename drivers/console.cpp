@@ -146,7 +146,9 @@ void catch_stop_signals() {
   std::signal(SIGPIPE, SIG_IGN);  // a log that nobody reads any more must not cost the run
 }
 
-bool was_signalled() { return was_signalled_to_end() || (stop_signals != nullptr && stop_signals->warned); }
+bool was_signalled() {
+  return was_signalled_to_end() || (stop_signals != nullptr && stop_signals->warned);
+}
 bool was_signalled_to_end() { return stop_signals != nullptr && stop_signals->ending != 0; }
 
 Stopwatch program_time() { return kProgramTime; }
@@ -159,7 +161,8 @@ Host console_host(double max_time, const std::string& unit, bool shows_progress)
   host.stop_reason = [stop = host.stop]() -> std::string {
     if (!stop()) return "another rank was signalled, or out of time";
     if (!was_signalled()) return "--max-time";
-    return fmt::format("signal {}", was_signalled_to_end() ? name_of_signal(stop_signals->ending) : "USR1");
+    return fmt::format("signal {}",
+                       was_signalled_to_end() ? name_of_signal(stop_signals->ending) : "USR1");
   };
   host.saved_work = leave_work_mark;
   host.note = note;

@@ -168,7 +168,7 @@ int evaluate_study(const Arguments& arguments, const EvaluateOptions& options, c
   }
   if (outcome == Outcome::stopped) return report_stop(world);
   return world.from_leader([&] {
-    const StudyResults results(collect_study(folder, was_signalled), options, loader);
+    const StudyResults results(collect_study(folder, host.stop), options, loader);
     print_study(results, format_in(arguments));
     return outcome == Outcome::done ? status_of(results.found) : exit_status_of(outcome);
   });

@@ -33,7 +33,8 @@ int run_job(const Command& wrapped, const Arguments& arguments) {
   if (environment("SLURM_JOB_ID").empty())
     refuse("'job' runs inside a SLURM batch script; use 'submit' to make one");
   const uint64_t most = arguments.get("max-requeues", count(0, 10'000), 100);
-  fs::path folder = fs::absolute(wrapped.takes_settings ? arguments.required("out") : arguments.subject);
+  fs::path folder =
+      fs::absolute(wrapped.takes_settings ? arguments.required("out") : arguments.subject);
   if (!wrapped.takes_settings && !is_folder(folder)) folder = folder.parent_path();
   const fs::path mark = temporary_beside(folder / "progress");
   drop_what_the_job_inherited();

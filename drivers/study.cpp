@@ -22,12 +22,11 @@ void drop_ended(std::vector<PlannedRun>& runs, const WorkList& list, const Team&
   runs = std::move(left);
 }
 
-void print_results(const fs::path& folder) {
-  const Survey found = collect_study(folder, was_signalled);
+void print_results(const Survey& found) {
   print(fmt::format(
       "{}\n{}: {}\n",
       format_summary(summarise(found, choose_metric(found, ""), std::nullopt), Format::table),
-      study_file_in(folder).string(), count_states(found.runs)));
+      study_file_in(found.folder).string(), count_states(found.runs)));
 }
 
 int run_study(const Arguments& arguments, const Team& world) {
@@ -41,8 +40,9 @@ int run_study(const Arguments& arguments, const Team& world) {
     study = plan_study(experiment, loader, world);
     jobs = jobs_in(arguments, world);
   });
+  const Host host = console_host(study.variants[0].settings.loop.max_time, "steps", world.leads());
   const std::vector<std::string> folders = world.from_leader([&] {
-    register_study(folder, experiment, study, was_signalled);
+    register_study(folder, experiment, study, host.stop);
     std::ranges::for_each(loader.take_accounts(), note);
     std::vector<std::string> names;
     for (const StudyVariant& variant : study.variants) names.push_back(variant.folder);
@@ -51,7 +51,6 @@ int run_study(const Arguments& arguments, const Team& world) {
   loader.take_accounts();  // the leader has spoken for all
   for (size_t v = 0; v < study.variants.size(); ++v) study.variants[v].folder = folders[v];
 
-  const Host host = console_host(study.variants[0].settings.loop.max_time, "steps", world.leads());
   std::vector<PlannedRun> runs = world.from_leader([&] { return runs_to_look_at(folder, study); });
   Outcome outcome = Outcome::done;
   // Runs that another job holds are waited for, in case it dies. An array's tasks only give way.
@@ -60,16 +59,17 @@ int run_study(const Arguments& arguments, const Team& world) {
     outcome = share_out(list, world, jobs, host);
     if (outcome != Outcome::done) break;
     drop_ended(runs, list, world);
-    std::vector<fs::path> files;
-    for (const PlannedRun& run : runs)
-      files.push_back(run_file_in(run_folder(folder, study.variants[run.variant], run.seed)));
+    std::vector<fs::path> files(runs.size());
+    std::ranges::transform(runs, files.begin(), [&](const PlannedRun& run) {
+      return run_file_in(run_folder(folder, study.variants[run.variant], run.seed));
+    });
     if (runs.empty() || may_give_way(files, world, host)) break;
     if (first && world.leads())
       note(fmt::format("Waiting for {} that another job holds", counted(runs.size(), "run")));
     sleep_for(0.5);
   }
   if (outcome == Outcome::stopped) return report_stop(world);
-  world.from_leader([&] { print_results(folder); });
+  world.from_leader([&] { print_results(collect_study(folder, host.stop)); });
   return exit_status_of(outcome);
 }
 

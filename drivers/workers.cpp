@@ -46,7 +46,8 @@ size_t jobs_in(const Arguments& arguments, const Team& world) {
 }
 
 bool may_give_way(const std::vector<fs::path>& files, const Team& world, const Host& host) {
-  return array_task().count > 1 && world.from_leader([&] { return are_being_worked_on(files, host.stop); });
+  return array_task().count > 1 &&
+         world.from_leader([&] { return are_being_worked_on(files, host.stop); });
 }
 
 Outcome share_out(const WorkList& list, const Team& world, size_t cores, const Host& host) {

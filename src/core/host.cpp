@@ -69,7 +69,8 @@ bool is_hidden(const std::string& pid) {
 
 std::string job_name() {
   const std::string array = environment("SLURM_ARRAY_JOB_ID");
-  return array.empty() ? environment("SLURM_JOB_ID") : array + "_" + environment("SLURM_ARRAY_TASK_ID");
+  return array.empty() ? environment("SLURM_JOB_ID")
+                       : array + "_" + environment("SLURM_ARRAY_TASK_ID");
 }
 
 std::string process_namespace() {

@@ -125,7 +125,8 @@ std::error_code make_folders(const fs::path& folder) {
   if (const fs::path parent = folder.parent_path(); !parent.empty() && !file_exists(parent)) {
     if (const std::error_code error = make_folders(parent)) return error;
   }
-  const std::error_code error = lasting_error(folder, [&] { return error_of(mkdir(folder.c_str(), 0777)); });
+  const std::error_code error =
+      lasting_error(folder, [&] { return error_of(mkdir(folder.c_str(), 0777)); });
   return error && is_folder(folder) ? std::error_code() : error;
 }
 

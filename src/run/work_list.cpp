@@ -19,8 +19,8 @@ Outcome work_with_team(const WorkList& list, Team team, Worker worker, const Hos
     if (largest_in(team, host.stop())) return std::max(outcome, Outcome::stopped);
     // Whatever it seems, each run gets a close look from one team.
     const bool near = is_offered(run, worker, team.size());
-    const bool look =
-        run % worker.count == worker.index || (near && team.leads() && !list.seems_done(run));
+    const bool look = list.number_of(run) % worker.count == worker.index ||
+                      (near && team.leads() && !list.seems_done(run));
     if (!largest_in(team, look)) continue;
     try {
       if (!list.attempt(run, team, among(host, run, list.ranks.size())))

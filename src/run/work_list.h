@@ -21,6 +21,8 @@ struct WorkList {
   // False if it was stopped. It passes over a run that is done or held by others, and throws its
   // errors on the whole team.
   std::function<bool(size_t run, const Team& team, const Host& host)> attempt;
+  // The same for a run in every job, though their lists may have left out different ones.
+  std::function<size_t(size_t run)> number_of = [](size_t run) { return run; };
 };
 
 // A process's place among all that share a list.

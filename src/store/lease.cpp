@@ -32,9 +32,9 @@ const std::string& process_space() {
 
 // A lease is lines of "name value": first its owner, then progress, which is rewritten in place.
 std::string this_owner() {
-  return fmt::format("host {}\nspace {}\npid {}\nbirth {}\njob {}\nrestart {}\ntask {}\n", host_name(),
-                     process_space(), getpid(), birth_of("self"), environment("SLURM_JOB_ID"),
-                     environment("SLURM_RESTART_COUNT"), job_name());
+  return fmt::format("host {}\nspace {}\npid {}\nbirth {}\njob {}\nrestart {}\ntask {}\n",
+                     host_name(), process_space(), getpid(), birth_of("self"),
+                     environment("SLURM_JOB_ID"), environment("SLURM_RESTART_COUNT"), job_name());
 }
 
 // Of one length whatever it says, so that a rewrite leaves nothing behind.

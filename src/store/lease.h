@@ -38,7 +38,7 @@ struct Holder {
   double silence = 0;  // seconds since it was last known to be alive
   std::string host;
   std::string job;
-  std::string who;     // for messages
+  std::string who;  // for messages
   Progress progress;
 };
 

@@ -180,6 +180,9 @@ WorkList study_work(const fs::path& folder, const Study& study, const std::vecto
         survey_planned_run(folder, variant, runs[index].seed, Detail::state).state;
     return has_ended(state) || state == RunState::damaged;  // one team will mend it or say why not
   };
+  list.number_of = [&](size_t index) {
+    return runs[index].variant * study.seeds.size() + runs[index].seed - study.seeds[0];
+  };
   list.attempt = [&](size_t index, const Team& team, const Host& host) {
     const StudyVariant& variant = study.variants[runs[index].variant];
     Settings settings = variant.settings;
