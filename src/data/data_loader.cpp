@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "core/error.h"
 #include "core/limits.h"
 #include "core/numbers.h"
 #include "core/text.h"

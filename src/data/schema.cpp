@@ -35,12 +35,20 @@ bool cannot_have_index(const FileHead& head) {
                                  (values.size() > 2 && std::ranges::all_of(values, is_bit)));
 }
 
+bool counts_in_even_steps(const std::vector<double>& values) {
+  if (values.size() < kLongCount || values[0] == values[1]) return false;
+  const auto is_uneven = [&](double before, double after) {
+    return after - before != values[1] - values[0] || after != std::round(after);
+  };
+  return std::ranges::adjacent_find(values, is_uneven) == values.end();
+}
+
 // Whole numbers that all differ are ids if they have such a name, or if they count and have no name
 // at all.
 bool may_hold_ids(const FileHead& head) {
   static const std::set<std::string> kNames{"id", "index", "idx", "row", "no", "nr", "#", "#id"};
   const std::vector<double>& values = head.first_column;
-  if (head.names.empty()) return counts_rows(head);
+  if (head.names.empty()) return count_columns(head) > 1 && counts_in_even_steps(values);
   const std::string name = lower_case(head.names[0]);
   return (kNames.contains(name) || name.ends_with("_id") || name.ends_with(" id")) &&
          count_columns(head) > 1 && values.size() > 2 && !cannot_have_index(head) &&
@@ -159,7 +167,10 @@ ColumnPlaces places_by_position(const Schema& schema, const FileHead& head,
   if (fits.size() > 1) refuse_first_column("it fits the training data's columns in two ways");
   const std::string cause = fmt::format("its rows have {}, and the model's data has {}",
                                         counted(count_columns(head), "value"), schema.width());
-  if (fits_but_for_index && !settings.index) refuse_first_column(cause);
+  if (fits_but_for_index && !settings.index)
+    refuse_first_column(count_columns(head) == schema.width()
+                            ? "it has as many columns as the model, but the first counts its rows"
+                            : cause);
   refuse("{}{}", cause,
          schema.columns.size() > schema.width()
              ? fmt::format(", out of {} in the training file", schema.columns.size())

@@ -7,6 +7,7 @@
 
 #include "core/error.h"
 #include "core/limits.h"
+#include "core/matrix.h"
 #include "core/numbers.h"
 #include "core/text.h"
 #include "formats/checksum.h"

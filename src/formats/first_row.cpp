@@ -36,6 +36,7 @@ struct Contrast {
   size_t first_word = 0;             // the column of the first of these
   size_t above_fractions = 0;        // numbers above a column that is mostly written with a point
   size_t far_out = 0;                // numbers further from a column's range than it is wide
+  bool starts_far_out = false;
   std::vector<double> all_below_numbers;
 
   Contrast(const TextRow& row, std::span<const TextRow> below) {
@@ -55,6 +56,7 @@ struct Contrast {
         const auto [least, most] = std::ranges::minmax(column);
         above_fractions += 2 * fractions > column.size() ? 1 : 0;
         far_out += *value > 2 * most - least || *value < 2 * least - most ? 1 : 0;
+        starts_far_out = starts_far_out || (c == 0 && far_out > 0);
         all_below_numbers.insert(all_below_numbers.end(), column.begin(), column.end());
       } else if (!is_missing(row[c]) && !column.empty() && column.size() == below.size()) {
         if (words.empty()) first_word = c;
@@ -127,6 +129,10 @@ bool is_header(const TextRow& row, size_t line, std::span<const TextRow> below,
     refuse_as_either(fmt::format("line {}, column {}: '{}' is not a plain number like those below",
                                  line, contrast.first_word + 1, excerpt(row[contrast.first_word])));
   }
+  const bool names_width = numbers > 1 && (contrast.numbers[1] == double(row.size()) ||
+                                           contrast.numbers[1] == double(row.size() - 1));
+  if (contrast.whole && contrast.starts_far_out && names_width && enough_below)
+    refuse_as_either(fmt::format("line {} may count the rows and columns", line));
   const bool labels =
       (numbers > 2 || counts) && contrast.rises() &&
       (contrast.is_above_fractions() || (numbers > 2 && contrast.far_out == numbers));

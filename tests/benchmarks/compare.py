@@ -5,7 +5,6 @@ import shutil
 import sys
 import tempfile
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 from densities import densities

@@ -50,6 +50,15 @@ TEST_F(Reading, HoldsALaterFileToTheTrainingFilesLayout) {
               1e-5);
 }
 
+TEST_F(Reading, AsksAboutIdsInAnyStepsAndACountLineAsWideAsTheRows) {
+  for (const char* ids : {"10 2 70", "100 -1 70"}) {
+    succeed(fmt::format("seq {} | awk '{{ print $1 \",\" sin(NR) }}' >ids.csv", ids));
+    EXPECT_THAT([] { rows_in("ids.csv"); }, refuses("--index yes"));
+  }
+  EXPECT_THAT([] { rows_of("100,3,0\n6,4,9\n0,8,5\n1,1,2\n9,3,3\n4,0,7\n"); },
+              refuses("--header yes"));
+}
+
 TEST_F(Reading, AsksWhetherAFirstRowIsAHeader) {
   const std::string train =
       "helmholtz train --model energy --data likert-no-header.csv --steps 5 --out run";
@@ -84,8 +93,9 @@ TEST_F(Reading, NeverErasesAColumnOfATable) {
 TEST_F(Reading, RefusesALaterFileOnAnotherScale) {
   for (const std::string how : {"threshold", "once"}) {
     const std::string train = fmt::format("helmholtz train --binarize {} --steps 5 --data ", how);
-    succeed("rm -rf bytes unit; " + train + "grey-train.npy --out bytes && " + train +
-            "grey-later-0-to-1.npy --out unit");
+    succeed(fmt::format(
+        "rm -rf bytes unit; {0} grey-train.npy --out bytes && {0} grey-later-0-to-1.npy --out unit",
+        train));
     expect_refusal("helmholtz evaluate bytes --data grey-later-0-to-1.npy",
                    "from 0 to 1, and the training data's from 0 to 255");
     expect_refusal("helmholtz evaluate unit --data grey-train.npy",

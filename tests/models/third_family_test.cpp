@@ -86,7 +86,7 @@ class ThirdFamily : public InScratch {
   }
 
   DataLoader loader;
-  const Team team;
+  Team team;
 
  private:
   const std::vector<const Family*> usual_ = families();

@@ -15,7 +15,7 @@ using RunFiles = InScratch;
 std::string everything_in(const RunFile& file) {
   file.verify();
   const RunHeader header = file.header();
-  const RunIdentity identity = file.identity();
+  const RunIdentity& identity = file.identity();
   const Checkpoint checkpoint = file.checkpoint();
   std::string all =
       fmt::format("{} {} {} {} {}{}", name_of(header.status), header.step, checkpoint.step,
