@@ -237,7 +237,7 @@ Command evaluate_command() {
            {"exact", "",
             "Adds the exact likelihood, by enumeration. Layers of up to 10 units get it anyway"},
            {"annealing-steps", "N",
-            "Temperatures on the way to the energy model [250, and four times as many until both "
+            "Temperatures on the way to the energy model [1000, and four times as many until both "
             "directions agree, up to 16000]"},
            {"snapshots", "", "Measures every snapshot of the run"},
            parameters_flag(),

@@ -13,7 +13,7 @@ constexpr size_t kLeaps = 8;
 constexpr double kWantedAcceptance = 0.75;
 // Steps of many sizes serve both the narrow and the wide parts of a density, and cannot keep
 // returning to where they began.
-constexpr double kStepRange = 3;
+constexpr double kStepRange = 4;
 
 }  // namespace
 

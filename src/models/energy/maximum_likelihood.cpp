@@ -11,6 +11,9 @@ namespace {
 constexpr const char* kChainsArray = "internal/chains/points";
 constexpr const char* kChainLevelsArray = "internal/chains/levels";  // log weight + energy
 constexpr const char* kChainStepArray = "internal/chains/step";
+// Of a log weight, for each step. With weights that never fade, the chains in a false mode die out
+// as soon as it is a little suppressed, and it then grows back unseen.
+constexpr double kMemory = 0.9;
 constexpr double kFewestEffective = 0.5;  // a share of the chains, below which they are resampled
 
 }  // namespace
@@ -42,7 +45,7 @@ std::vector<double> MaximumLikelihood::advance_chains(const Hierarchy& hierarchy
 
   std::vector<double> log_weights(count);
   LogSum total;
-  for (size_t c = 0; c < count; ++c) total.add(log_weights[c] = levels[c] - chains_.energy(c, 1));
+  for (size_t c = 0; c < count; ++c) total.add(log_weights[c] = kMemory * (levels[c] - chains_.energy(c, 1)));
   for (double& log_weight : log_weights) log_weight -= total.log();
   if (total.effective_samples() < kFewestEffective * double(count)) {
     chains_.resample(log_weights, count, stream);

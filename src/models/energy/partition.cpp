@@ -9,7 +9,7 @@ namespace {
 
 constexpr size_t kChainsInBlock = 64;
 constexpr size_t kMostBlocksEachWay = 32;
-constexpr size_t kFirstTemperatures = 250;
+constexpr size_t kFirstTemperatures = 1000;  // with fewer, both directions can miss one mode
 
 struct MeanWeight {
   double log;
