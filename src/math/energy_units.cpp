@@ -57,23 +57,26 @@ HWY_INLINE void for_each_unit(const Units units, const Visit visit) {
   run.template operator()<Nonlinearity::asinh>();
 }
 
+template <Nonlinearity kKind, bool kOutputs>
+void activate_as(const float* alphas, const float* beta, View preactivation, View derivative,
+                 View output) {
+  for_each_vector(preactivation.rows, preactivation.cols, [=](size_t r, size_t c) HWY_ATTR {
+    const Vector u = load(preactivation[r] + c) + load(beta + c);
+    const Derivatives f = derivatives<kKind>(u);
+    store(u, preactivation[r] + c);
+    store(load(alphas + c) * f.first, derivative[r] + c);
+    if constexpr (kOutputs) store(load(alphas + c) * f.value, output[r] + c);
+  });
+}
+
 void activate(Nonlinearity kind, const float* alphas, const float* beta, View preactivation,
               View derivative, View output) {
-  if (std::any_of(beta, beta + preactivation.cols, [](float value) { return value != 0; })) {
-    for_each_vector(preactivation.rows, preactivation.cols, [=](size_t r, size_t c) HWY_ATTR {
-      store(load(preactivation[r] + c) + load(beta + c), preactivation[r] + c);
-    });
-  }
-  if (output.rows == 0) {
-    return for_each_unit({kind, alphas, preactivation},
-                         [=](size_t r, size_t c, Vector alpha, const Derivatives& f)
-                             HWY_ATTR { store(alpha * f.first, derivative[r] + c); });
-  }
-  for_each_unit({kind, alphas, preactivation},
-                [=](size_t r, size_t c, Vector alpha, const Derivatives& f) HWY_ATTR {
-                  store(alpha * f.first, derivative[r] + c);
-                  store(alpha * f.value, output[r] + c);
-                });
+  using enum Nonlinearity;
+  const auto pass =
+      kind == student_t
+          ? (output.rows > 0 ? activate_as<student_t, true> : activate_as<student_t, false>)
+          : (output.rows > 0 ? activate_as<asinh, true> : activate_as<asinh, false>);
+  pass(alphas, beta, preactivation, derivative, output);
 }
 
 void multiply_elements(ConstView a, ConstView b, float offset, View out) {
