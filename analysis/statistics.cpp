@@ -6,7 +6,6 @@
 #include <boost/math/distributions/students_t.hpp>
 #include <cmath>
 #include <numeric>
-#include <ranges>
 
 namespace helmholtz {
 namespace {
@@ -48,11 +47,8 @@ Estimate estimate_mean(std::span<const double> values, double deviation) {
 // probability that the binomial distribution gives. Under six values no two are enough.
 Estimate estimate_median(std::span<const double> sorted) {
   const boost::math::binomial below(double(sorted.size()), 0.5);
-  const auto is_too_few = [&](size_t values) {
-    return boost::math::cdf(below, double(values)) <= kTail;
-  };
-  const size_t outside =
-      *std::ranges::partition_point(std::views::iota(size_t{0}, sorted.size()), is_too_few);
+  size_t outside = 0;
+  while (outside < sorted.size() && boost::math::cdf(below, double(outside)) <= kTail) ++outside;
   if (outside == 0) return {quantile(sorted, 0.5)};
   return {quantile(sorted, 0.5), sorted[outside - 1], sorted[sorted.size() - outside]};
 }

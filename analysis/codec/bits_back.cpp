@@ -3,6 +3,7 @@
 #include "formats/checksum.h"
 #include "formats/files.h"
 #include "math/random.h"
+#include "models/helmholtz/laterals.h"
 
 namespace helmholtz {
 namespace {
@@ -37,7 +38,8 @@ uint32_t key_for(size_t row, size_t layer) {
 
 BitsBackCoder::BitsBackCoder(const Machine& machine)
     : generative_(machine.generative.begin(), machine.generative.end()),
-      recognition_(machine.recognition.begin(), machine.recognition.end()) {
+      recognition_(machine.recognition.begin(), machine.recognition.end()),
+      lateral_(machine.lateral) {
   for (const IntegerLayer& layer : generative_) layers_.emplace_back(layer.width());
   layers_.emplace_back(0);
 }
@@ -49,7 +51,36 @@ uint32_t BitsBackCoder::fingerprint() const {
       sum = checksum(bytes_of(layer.values()), checksum(std::to_string(layer.width()), sum));
     }
   }
-  return sum;
+  return lateral_.width() == 0 ? sum : checksum(bytes_of(lateral_.values()), sum);
+}
+
+// As unsigned numbers, whose sums wrap around like the other logits.
+void BitsBackCoder::add_laterals_of(size_t unit) {
+  add_lateral_row(
+      unit, reinterpret_cast<const uint32_t*>(&lateral_.values()[unit * padded(lateral_.width())]),
+      std::span(reinterpret_cast<uint32_t*>(data_logits_.data()), width()));
+}
+
+void BitsBackCoder::push_data(BitStack& stack) {
+  const std::span<const int32_t> logits = generative_[0].logits(layers_[1]);
+  if (lateral_.width() == 0) return push_layer(stack, logits, 0, layers_[0]);
+  data_logits_.assign(logits.begin(), logits.end());
+  for (const uint32_t unit : std::span(layers_[0].rows).first(layers_[0].count))
+    add_laterals_of(unit);
+  push_layer(stack, data_logits_, 0, layers_[0]);
+}
+
+void BitsBackCoder::pop_data(BitStack& stack) {
+  const std::span<const int32_t> logits = generative_[0].logits(layers_[1]);
+  if (lateral_.width() == 0) return pop_layer(stack, logits, 0, layers_[0]);
+  data_logits_.assign(logits.begin(), logits.end());
+  std::ranges::fill(layers_[0].bits, 0);
+  for (size_t unit = 0; unit < width(); ++unit) {
+    if (!stack.pop(chance_of(data_logits_[unit]), 0)) continue;
+    set_bit(layers_[0].bits.data(), unit);
+    add_laterals_of(unit);
+  }
+  list_active_units(layers_[0]);
 }
 
 // The last row goes in first, so that the first comes out first.
@@ -61,7 +92,8 @@ std::vector<uint32_t> BitsBackCoder::encode(ConstBits rows) {
     for (size_t l = 0; l < generative_.size(); ++l) {
       if (l < recognition_.size())
         pop_layer(stack, recognition_[l].logits(layers_[l]), key_for(r, l), layers_[l + 1]);
-      push_layer(stack, generative_[l].logits(layers_[l + 1]), 0, layers_[l]);
+      if (l == 0) push_data(stack);
+      if (l > 0) push_layer(stack, generative_[l].logits(layers_[l + 1]), 0, layers_[l]);
     }
   }
   return std::move(stack).message();
@@ -72,7 +104,8 @@ BitMatrix BitsBackCoder::decode(std::vector<uint32_t> message, size_t rows) {
   BitMatrix result(rows, width());
   for (size_t r = 0; r < rows; ++r) {
     for (size_t l = generative_.size(); l-- > 0;) {
-      pop_layer(stack, generative_[l].logits(layers_[l + 1]), 0, layers_[l]);
+      if (l > 0) pop_layer(stack, generative_[l].logits(layers_[l + 1]), 0, layers_[l]);
+      if (l == 0) pop_data(stack);
       if (l < recognition_.size())
         push_layer(stack, recognition_[l].logits(layers_[l]), key_for(r, l), layers_[l + 1]);
     }

@@ -21,8 +21,14 @@ class BitsBackCoder {
   BitMatrix decode(std::vector<uint32_t> message, size_t rows);
 
  private:
+  void push_data(BitStack& stack);
+  void pop_data(BitStack& stack);
+  void add_laterals_of(size_t unit);
+
   std::vector<IntegerLayer> generative_;
   std::vector<IntegerLayer> recognition_;
+  IntegerLayer lateral_;  // of no width if the machine has none
+  std::vector<int32_t> data_logits_;
   std::vector<Activity> layers_;  // and one of no units above the top
 };
 

@@ -2,6 +2,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "analysis/report/report.h"
 #include "data/real_rows.h"
@@ -26,7 +27,7 @@ Bins bins_for(const std::vector<float>& sorted, double step) {
   const double least = span / (kMostBins - 1);
   if (step == 0) return {low, least, kMostBins};
   const double width = step * std::max(1.0, std::ceil(least / step));
-  return {low + (width - step) / 2, width, size_t(span / width + 0.5) + 1};
+  return {low + (width - step) / 2, width, size_t(std::lround(span / width)) + 1};
 }
 
 Series histogram(std::string label, const std::vector<float>& values, const Bins& bins) {

@@ -145,7 +145,7 @@ bool is_on_scale(const Examples& later, const GreyScale& scale, Binarize how) {
   const GreyScale range = survey_values(later.values);
   // Half of the training rows reach the typical peak, so twenty rows that all stay far below it are
   // no chance. A few rows have to be much darker than that.
-  const float darkest = scale.typical_peak / (later.count() >= 20 ? 2 : 8);
+  const float darkest = scale.typical_peak / (later.count() >= 20 ? 2.0F : 8.0F);
   const bool too_dark = range.most > 0 && range.most < darkest;
   const float span = scale.most - scale.least;
   const bool too_bright = span > 0 && range.typical_peak > scale.most + span;

@@ -52,7 +52,7 @@ class DataLoader {
     bool operator==(const Reading&) const = default;
   };
 
-  static Source read_source(const DataSettings& settings, const std::string& source, Split split,
+  static Source read_source(const DataSettings& data, const std::string& source, Split split,
                             const ReadOptions& options);
   const Source& read(const DataSettings& settings, const std::string& source, Split split,
                      const Profile& profile);

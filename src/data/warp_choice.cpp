@@ -3,6 +3,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "core/figures.h"
 #include "math/nearest.h"
 
 namespace helmholtz {
@@ -52,7 +53,7 @@ double score(const Matrix& rows, const Warp& warp, const std::vector<Cluster>& p
   double count = 0;
   for (const Cluster& part : parts) {
     const GaussianFit fit = cross_validate_gaussian({warped, part}, shrinkage);
-    if (fit.degenerate && count == 0) return NAN;
+    if (fit.degenerate && count == 0) return kNotANumber;
     sum += fit.log_likelihood * double(part.size());
     for (const uint32_t r : part) sum += log_jacobians[r];
     count += double(part.size());

@@ -7,6 +7,6 @@
 namespace helmholtz {
 
 // The kind under which Gaussians fit best: one for all rows, and one for each cluster of them.
-Warping choose_warp(const ChosenRows& rows, Auto<double> shrinkage);
+Warping choose_warp(const ChosenRows& chosen, Auto<double> shrinkage);
 
 }  // namespace helmholtz

@@ -21,11 +21,12 @@ TEST_F(Compression, RestoresAnyRowsUnderAnyModelOnAnyInstructionSet) {
   const std::vector<std::string> sets = instruction_sets();
   Stream stream(1, Purpose::test_data, 0, 0);
   for (size_t trial = 0; trial < 300; ++trial) {
-    const size_t width = 1 + stream.below(200);
+    const size_t width = trial == 6 ? 2100 : 1 + stream.below(200);
     std::vector<size_t> hidden(1 + stream.below(4));
     for (size_t& units : hidden) units = 1 + stream.below(90);
     const State state = reference::random_machine(
-        width, hidden, trial, std::array{0.0F, 0.3F, 3.0F, 1e3F, 1e30F}[trial % 5]);
+        width, hidden, trial, std::array{0.0F, 0.3F, 3.0F, 1e3F, 1e30F}[trial % 5],
+        trial % 3 == 0 ? Laterals::data : Laterals::none);
     const BitMatrix rows = random_rows(trial % 7 == 0 ? 1 : 1 + stream.below(50), width,
                                        std::array{0.0, 1.0, 0.1, 0.5}[trial % 4], stream);
     use_instruction_set(sets[trial % sets.size()]);
@@ -48,9 +49,11 @@ double bits_for_each(const State& state, Word row) {
 
 TEST_F(Compression, CodesThePapersVectorAtThreeBitsAndAnyAtItsFreeEnergy) {
   EXPECT_NEAR(bits_for_each(reference::figure_four(), 0b01), 3, 0.02);
-  const State state = reference::random_machine(4, {3, 2}, 1);
-  EXPECT_NEAR(bits_for_each(state, 0b0110),
-              reference::free_energy(machine_in(state), 0b0110) / std::log(2), 0.08);
+  for (const Laterals laterals : {Laterals::none, Laterals::data}) {
+    const State state = reference::random_machine(4, {3, 2}, 1, 1, laterals);
+    EXPECT_NEAR(bits_for_each(state, 0b0110),
+                reference::free_energy(machine_in(state), 0b0110) / std::log(2), 0.08);
+  }
 }
 
 TEST_F(Compression, KnowsTheLogisticFunction) {

@@ -37,7 +37,7 @@ void expect_steps_follow(Assignments given, const std::string& direction,
                 {"batch", "200"}});
   const Settings settings = resolve(given).settings;
   const Dataset data{.settings = settings.data, .width = 3, .shards = {copies_of(kData, 3, 200)}};
-  const State start = random_machine(3, {2, 1}, 5);
+  const State start = random_machine(3, {2, 1}, 5, 1, settings.own<MachineSettings>().laterals);
   const auto model = settings.family->make_trainer(settings, data);
   const size_t steps = draws / settings.model.batch;
   std::vector<double> mean(start.values().size());
@@ -158,6 +158,23 @@ TEST(Estimators, ReweightedWakeSleepHasItsExpectedGradientInEachPhase) {
                       [](auto& moved, auto& fixed) {
                         return (reweighted_log_q(moved, fixed) + sleep_objective(moved, fixed)) / 2;
                       });
+}
+
+TEST(Estimators, HaveTheSameExpectedGradientWithoutThinning) {
+  const Assignments published{{"samples", "3"}, {"thinning", "no"}};
+  expect_steps_follow(published, "generative", three_sample_bound);
+  expect_steps_follow(published, "recognition", reweighted_log_q);
+  expect_steps_follow({{"algorithm", "vimco"}, {"samples", "3"}, {"thinning", "no"}}, "",
+                      three_sample_bound, 600'000);
+}
+
+TEST(Estimators, HaveTheirExpectedGradientsWithLaterals) {
+  const Assignments online{{"algorithm", "wake-sleep"}, {"batch", "1"}, {"lateral", "data"}};
+  expect_steps_follow(online, "generative", minus_free_energy);
+  expect_steps_follow(online, "recognition", sleep_objective);
+  expect_steps_follow({{"samples", "3"}, {"lateral", "data"}}, "generative", three_sample_bound);
+  expect_steps_follow({{"algorithm", "vimco"}, {"samples", "3"}, {"lateral", "data"}}, "",
+                      three_sample_bound, 600'000);
 }
 
 TEST(Estimators, VimcoClimbsTheMultiSampleBound) {

@@ -17,11 +17,12 @@ inline double log_sigmoid(double x) {
   return std::min(x, 0.0) - std::log1p(std::exp(-std::abs(x)));
 }
 
-inline double log_probability(ConstView layer, Word from, Word to) {
+inline double log_probability(ConstView layer, Word from, Word to, ConstView lateral = {}) {
   double sum = 0;
   for (size_t c = 0; c < layer.cols; ++c) {
     double logit = layer[layer.rows - 1][c];
     for (size_t r = 0; r + 1 < layer.rows; ++r) logit += get_bit(&from, r) ? layer[r][c] : 0;
+    for (size_t r = 0; r < c && lateral.rows > 0; ++r) logit += get_bit(&to, r) ? lateral[r][c] : 0;
     sum += log_sigmoid(get_bit(&to, c) ? logit : -logit);
   }
   return sum;
@@ -31,7 +32,7 @@ inline double log_p(const Machine& machine, const Pattern& states) {
   double sum = 0;
   for (size_t l = 0; l < states.size(); ++l) {
     sum += log_probability(machine.generative[l], l + 1 < states.size() ? states[l + 1] : 0,
-                           states[l]);
+                           states[l], l == 0 ? machine.lateral : ConstView{});
   }
   return sum;
 }
@@ -90,11 +91,13 @@ inline double over_fantasies(const Machine& machine,
 }
 
 inline State random_machine(size_t width, const std::vector<size_t>& hidden, uint64_t seed,
-                            float scale = 1) {
-  State state(machine_arrays(width, hidden), 0);
+                            float scale = 1, Laterals laterals = Laterals::none) {
+  State state(machine_arrays(width, hidden, laterals), 0);
   Stream stream(seed, Purpose::initial_weights, 0, 0);
   for (const Array& array : state.arrays()) stream.fill_normal(state[array.name]);
   for (float& value : state.values()) value *= scale;
+  const View lateral = connections_in(state).lateral;
+  for (size_t r = 0; r < lateral.rows; ++r) std::fill_n(lateral[r], r % lateral.cols + 1, 0.0F);
   return state;
 }
 

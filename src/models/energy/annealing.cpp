@@ -53,7 +53,7 @@ Terrain explore(const Hierarchy& hierarchy, ConstView rows, const Stream& source
   Stream stream = source;
   const DiagonalGaussian unit = DiagonalGaussian::unit(hierarchy.dimensions());
   Matrix found;
-  double highest = -INFINITY;
+  double highest = -HUGE_VAL;
   Chains chains;
   const auto settle = [&](ConstView starts, float step, bool from_afar) {
     chains.start(hierarchy, unit, starts);

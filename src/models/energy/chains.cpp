@@ -158,7 +158,7 @@ void Chains::jump(ConstView landmarks, double mix, Stream& stream) {
   const std::vector<uint32_t> reached = nearest_centres(trial_.points, landmarks);
   std::vector<double> gains(aims.size());
   for (size_t r = 0; r < aims.size(); ++r)
-    gains[r] = aims[r] == kAnywhere || aims[r] == reached[r] ? 0 : -INFINITY;
+    gains[r] = aims[r] == kAnywhere || aims[r] == reached[r] ? 0 : -HUGE_VAL;
   accept(gains, mix, stream);
 }
 

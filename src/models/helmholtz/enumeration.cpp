@@ -6,6 +6,7 @@
 #include "core/limits.h"
 #include "math/dense.h"
 #include "math/log_sum.h"
+#include "models/helmholtz/laterals.h"
 
 namespace helmholtz {
 namespace {
@@ -41,17 +42,34 @@ Enumeration::Enumeration(const Machine& machine) {
     layer.condition_on(connections, above, scratch_);
     layer.score(above.rows(), BitMatrix(1, connections.cols));
     const std::vector<double>& all_off = layer.log_probs;
+    const bool lateral = l == 0 && machine.has_laterals();
     Matrix constants(1, above.rows());
     for (size_t h = 0; h < above.rows(); ++h) {
       const double prior = l == machine.depth() ? 0 : log_probability(above.view().slice(h, 1));
-      constants[0][h] = float(prior + all_off[h]);
+      constants[0][h] = float(prior + (lateral ? 0 : all_off[h]));
     }
     constants_ = std::move(constants);
-    table_ = transpose(layer.logits);
+    table_ = lateral ? std::move(layer.logits) : transpose(layer.logits);
   }
+  lateral_ = machine.lateral;
+}
+
+double Enumeration::log_probability_with_laterals(ConstBits row) {
+  const size_t block = std::min<size_t>(table_.rows(), 64);
+  lateral_sums(lateral_, row, scratch_.product, joint_);
+  data_layer_.logits.reshape(block, table_.cols());
+  LogSum total;
+  for (size_t first = 0; first < table_.rows(); first += block) {
+    copy_rows(table_.view().slice(first, block), data_layer_.logits);
+    data_layer_.score_with_laterals(joint_, row);
+    for (size_t h = 0; h < block; ++h)
+      total.add(constants_[0][first + h] + data_layer_.log_probs[h]);
+  }
+  return total.log();
 }
 
 double Enumeration::log_probability(ConstBits row) {
+  if (lateral_.rows > 0) return log_probability_with_laterals(row);
   joint_.reshape(1, table_.cols());
   scratch_.product.multiply(row, table_, constants_[0], joint_);
   LogSum total;

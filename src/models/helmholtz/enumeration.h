@@ -19,11 +19,19 @@ class Enumeration {
   double log_probability(ConstBits row);
 
  private:
+  double log_probability_with_laterals(ConstBits row);
+
   // For each state h of the layer above, log p(h, row) = constant[h] + row * table[:, h], where the
   // table has the logits given h, and the constant is log p(h) + log p(all units off | h).
   Matrix table_;
   Matrix constants_;
   Matrix joint_;
+
+  // Lateral sums change the logits with each row, so then the table is [h, units], and the constant
+  // is log p(h) alone. This is set only once the hidden layers are summed out.
+  ConstView lateral_;
+  Conditional data_layer_;
+
   LayerScratch scratch_;
 };
 

@@ -1,9 +1,11 @@
 #include "models/helmholtz/layer.h"
 
+#include <cmath>
 #include <utility>
 
 #include "core/assert.h"
 #include "math/units.h"
+#include "models/helmholtz/laterals.h"
 
 namespace helmholtz {
 
@@ -26,6 +28,22 @@ void Conditional::draw(size_t count, Stream& stream, LayerScratch& scratch, BitM
 void Conditional::score(size_t count, ConstBits states) {
   log_probs.resize(count);
   log_probabilities(logits, states, log_probs);
+}
+
+void Conditional::score_with_laterals(ConstView sums, ConstBits states) {
+  const size_t each = logits.rows() / sums.rows;
+  for (size_t r = 0; r < logits.rows(); ++r)
+    std::transform(logits[r], logits[r] + logits.cols(), sums[r / each], logits[r], std::plus());
+  score(logits.rows(), states);
+}
+
+// A logit is above a logistic random number with the probability sigmoid(logit).
+void Conditional::draw_with_laterals(ConstView lateral, Stream& stream, BitMatrix& states) {
+  Matrix thresholds(logits.rows(), logits.cols());
+  stream.fill_uniform(thresholds.view().with_padding());
+  for (float& value : thresholds.view().with_padding()) value = std::log(value / (1 - value));
+  decide_in_turn(lateral, thresholds, logits, states);
+  score(logits.rows(), states);
 }
 
 Matrix Conditional::take_probabilities() {
@@ -77,6 +95,37 @@ void LayerGradient::apply(View connections, const Update& for_weights, const Upd
     apply_update(for_bias, connections.slice(first + weights, rows - weights).with_padding(),
                  gradient[weights], moment_distance);
   }
+  clear();
+}
+
+// Only the part on and above the diagonal is made, a block of rows at a time.
+void LayerGradient::apply_laterally(View lateral, const Update& update, size_t moment_distance,
+                                    LayerScratch& scratch) {
+  constexpr size_t kBlockRows = 32;
+  const size_t units = deltas_.cols();
+  HELMHOLTZ_ASSERT(lateral.rows == units && lateral.cols == lateral_group_size(units));
+  if (scratch.floats.size() < kBlockRows * lateral.stride)
+    scratch.floats.resize(kBlockRows * lateral.stride);
+  transpose(inputs_, scratch.transposed);
+  for (size_t first = 0; first < units; first += kBlockRows) {
+    const UnitGroup group = group_of(first, units);
+    const size_t targets = group.end - first;
+    const View gradient{scratch.floats.data(), std::min(kBlockRows, targets), targets,
+                        row_stride(targets)};
+    scratch.product.multiply(scratch.transposed.view().slice(first, gradient.rows),
+                             {deltas_[0] + first, deltas_.rows(), targets, deltas_.view().stride},
+                             nullptr, gradient);
+    for (size_t r = 0; r < gradient.rows; ++r) {
+      std::fill_n(gradient[r], r + 1, 0.0F);
+      std::fill(gradient[r] + targets, gradient[r] + padded(targets), 0.0F);
+      apply_update(update, {lateral[first + r] + (first - group.first), padded(targets)},
+                   gradient[r], moment_distance);
+    }
+  }
+  clear();
+}
+
+void LayerGradient::clear() {
   inputs_.reshape(0, inputs_.cols());
   deltas_.reshape(0, deltas_.cols());
 }

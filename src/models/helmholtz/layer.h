@@ -40,6 +40,11 @@ class Conditional {
   void draw(size_t count, Stream& stream, LayerScratch& scratch, BitMatrix& states);
   void score(size_t count, ConstBits states);
 
+  // With lateral weights, these two take the place of `score` and of `draw`. Each row of `sums` and
+  // of `states` serves the same consecutive rows of inputs.
+  void score_with_laterals(ConstView sums, ConstBits states);
+  void draw_with_laterals(ConstView lateral, Stream& stream, BitMatrix& states);
+
   // Both use up the logits.
   Matrix take_probabilities();
   BitMatrix take_likeliest_states();
@@ -65,7 +70,13 @@ class LayerGradient {
   void apply(View connections, const Update& for_weights, const Update& for_bias,
              size_t moment_distance, LayerScratch& scratch);
 
+  // The same for lateral weights, whose inputs are the layer's own states.
+  void apply_laterally(View lateral, const Update& update, size_t moment_distance,
+                       LayerScratch& scratch);
+
  private:
+  void clear();
+
   BitMatrix inputs_;  // [rows, inputs + 1], whose last column is on, for the bias
   Matrix deltas_;     // [rows, units]: the gradient with respect to the logits
 };

@@ -6,9 +6,12 @@
 
 #include "math/random.h"
 #include "models/baseline.h"
+#include "models/helmholtz/laterals.h"
 
 namespace helmholtz {
 namespace {
+
+constexpr const char* kLateralArray = "generative/layer0/lateral";
 
 // A State keeps arrays in the order of `machine_arrays`, so a bias lies right below its weights.
 template <class T>
@@ -16,6 +19,11 @@ Connections<T> find_connections(const std::vector<Array>& arrays, T* values) {
   Connections<T> result;
   for (size_t a = 0; a < arrays.size(); ++a) {
     const Array& first = arrays[a];
+    if (first.name == kLateralArray) {
+      result.lateral = {values + first.offset, first.rows(), first.cols(),
+                        row_stride(first.cols())};
+      continue;
+    }
     const size_t from = first.axes.size() == 2 ? arrays[a++].rows() : 0;
     (first.name.starts_with("generative") ? result.generative : result.recognition)
         .push_back({values + first.offset, from + 1, first.cols(), row_stride(first.cols())});
@@ -33,7 +41,8 @@ Connections<float> connections_in(State& state) {
   return find_connections(state.arrays(), state.values().data());
 }
 
-std::vector<Array> machine_arrays(size_t data_width, const std::vector<size_t>& hidden) {
+std::vector<Array> machine_arrays(size_t data_width, const std::vector<size_t>& hidden,
+                                  Laterals laterals) {
   const auto axis = [&](size_t layer) {
     return Axis{fmt::format("units{}", layer), layer == 0 ? data_width : hidden[layer - 1]};
   };
@@ -45,6 +54,9 @@ std::vector<Array> machine_arrays(size_t data_width, const std::vector<size_t>& 
   };
   for (size_t layer = 0; layer <= hidden.size(); ++layer) connect("generative", layer + 1, layer);
   for (size_t layer = 1; layer <= hidden.size(); ++layer) connect("recognition", layer - 1, layer);
+  if (laterals == Laterals::data)
+    arrays.push_back(
+        {kLateralArray, {axis(0), {"lateral_targets", lateral_group_size(data_width)}}});
   return arrays;
 }
 

@@ -15,7 +15,10 @@ template <class T>
 struct Connections {
   std::vector<MatrixView<T>> generative;   // [l] leads into layer l; the top one is a bias alone
   std::vector<MatrixView<T>> recognition;  // [l] leads out of layer l
+  MatrixView<T> lateral =
+      {};  // within the data layer, as laterals.h has it; most machines have none
 
+  bool has_laterals() const { return lateral.rows > 0; }
   size_t depth() const { return recognition.size(); }
   size_t width(size_t layer) const { return generative[layer].cols; }
 };
@@ -25,7 +28,8 @@ using Machine = Connections<const float>;
 Machine machine_in(const State& state);
 Connections<float> connections_in(State& state);
 
-std::vector<Array> machine_arrays(size_t data_width, const std::vector<size_t>& hidden);
+std::vector<Array> machine_arrays(size_t data_width, const std::vector<size_t>& hidden,
+                                  Laterals laterals = Laterals::none);
 void initialize_machine(const Settings& settings, const Dataset& data, State& state);
 
 }  // namespace helmholtz

@@ -33,7 +33,22 @@ OptionTable machine_options() {
          in_field(MACHINE(recognition_phase), choice<RecognitionPhase>({"wake", "sleep", "both"})),
          "wake",
          "When the recognition weights learn",
-         {"to rws", WHEN(algorithm_of(s) == Algorithm::rws)}}}},
+         {"to rws", WHEN(algorithm_of(s) == Algorithm::rws)}},
+        {"thinning",
+         in_field(MACHINE(thinning), yes_or_no()),
+         "yes",
+         "Drops samples of small weight at random, which is faster; 'no' is the algorithm as "
+         "published",
+         {"to rws and vimco", WHEN(algorithm_of(s) != Algorithm::wake_sleep)},
+         Role::result,
+         "yes"},
+        {"lateral",
+         in_field(MACHINE(laterals), choice<Laterals>({"none", "data"})),
+         "none",
+         "Connects each data unit to those after it",
+         {},
+         Role::result,
+         "none"}}},
       {Section::layers,
        {{"initial-weights", in_field(MACHINE(initial_weights), number(0, 1e3)), "1",
          "Their standard deviation times the root of the two layers' total width"},
@@ -49,6 +64,13 @@ OptionTable machine_options() {
        {{"recognition-rate",
          in_field(MACHINE(recognition_rate), or_word("same", schedule()), depth_of), "same",
          "A schedule of its own for the recognition weights"},
+        {"lateral-lasso",
+         in_field(MACHINE(lateral_lasso), or_auto(number(0, 1e3))),
+         {"auto with adam, else 0", WHEN(uses_adam(s) ? "auto" : "0")},
+         "Takes the place of --lasso for the lateral weights; auto goes by the training rows",
+         {"with --lateral data", WHEN(s.own<MachineSettings>().laterals == Laterals::data)},
+         Role::result,
+         "0"},
         {"prior-rows",
          in_field(MACHINE(prior_rows), or_auto(number(0, 1e6))),
          {"auto with adam, else 0", WHEN(uses_adam(s) ? "auto" : "0")},
@@ -106,6 +128,8 @@ void size_machine_to_data(Settings& settings, const Dataset& data) {
   // From so many rows on, the prior gains nothing on held-out data.
   constexpr size_t kEnoughRows = 1200;
   own.prior_rows.settle(rows < kEnoughRows ? likeliest_prior_rows(data.profile.means, rows) : 0);
+  own.lateral_lasso.settle(
+      rows == 0 ? 0 : std::min(0.2, std::max(120 / double(rows), 1 / std::sqrt(rows))));
   require_step_memory(settings, data.width, own.samples);
 }
 
@@ -144,37 +168,39 @@ LayerUnits machine_units(const Fitted& model, size_t layer) {
 }  // namespace
 
 const Family& machine_family() {
-  static const Family kFamily{
-      .name = "helmholtz",
-      .title = "the Helmholtz machine",
-      .input = Input::bits,
-      .figures = {{"free_energy", {Better::lower}},
-                  {"free_energy_stderr", {Better::lower}},
-                  {"sleep_objective", {Better::lower}},
-                  {"log_likelihood", {Better::higher, true}},
-                  {"log_likelihood_stderr", {Better::lower, true}},
-                  {"exact_log_likelihood", {Better::higher}},
-                  {"effective_samples", {Better::higher, true}},
-                  {"bars_found", {Better::higher}},
-                  {"structure_found", {Better::higher}}},
-      .options = machine_options(),
-      .defaults = machine_defaults(),
-      .rates_above_top = 1,  // for the top layer's bias
-      .usual_depth = [](const Settings&) { return size_t{3}; },
-      .check = check_machine,
-      .choose_from_data = size_machine_to_data,
-      .drop_unreached = drop_unreached_of_machine,
-      .arrays = [](const Settings& s,
-                   size_t inputs) { return machine_arrays(inputs, s.model.widths()); },
-      .make_trainer = make_machine_trainer,
-      .criterion = machine_criterion,
-      .plan_evaluation = plan_machine_evaluation,
-      .complete_request = complete_machine_request,
-      .sample = draw_fantasies,
-      .recognizer = machine_recognizer,
-      .units = machine_units,
-      .pictures = machine_pictures,
-      .belief_net = machine_in};
+  static const Family kFamily{.name = "helmholtz",
+                              .title = "the Helmholtz machine",
+                              .input = Input::bits,
+                              .figures = {{"free_energy", {Better::lower}},
+                                          {"free_energy_stderr", {Better::lower}},
+                                          {"sleep_objective", {Better::lower}},
+                                          {"log_likelihood", {Better::higher, true}},
+                                          {"log_likelihood_stderr", {Better::lower, true}},
+                                          {"exact_log_likelihood", {Better::higher}},
+                                          {"effective_samples", {Better::higher, true}},
+                                          {"bars_found", {Better::higher}},
+                                          {"structure_found", {Better::higher}}},
+                              .options = machine_options(),
+                              .defaults = machine_defaults(),
+                              .rates_above_top = 1,  // for the top layer's bias
+                              .usual_depth = [](const Settings&) { return size_t{3}; },
+                              .check = check_machine,
+                              .choose_from_data = size_machine_to_data,
+                              .drop_unreached = drop_unreached_of_machine,
+                              .arrays =
+                                  [](const Settings& s, size_t inputs) {
+                                    return machine_arrays(inputs, s.model.widths(),
+                                                          s.own<MachineSettings>().laterals);
+                                  },
+                              .make_trainer = make_machine_trainer,
+                              .criterion = machine_criterion,
+                              .plan_evaluation = plan_machine_evaluation,
+                              .complete_request = complete_machine_request,
+                              .sample = draw_fantasies,
+                              .recognizer = machine_recognizer,
+                              .units = machine_units,
+                              .pictures = machine_pictures,
+                              .belief_net = machine_in};
   return kFamily;
 }
 

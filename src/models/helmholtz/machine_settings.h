@@ -9,11 +9,15 @@ namespace helmholtz {
 enum class Algorithm { wake_sleep, rws, vimco };
 enum class RecognitionPhase { wake, sleep, both };
 enum class DataBias { zero, mean };
+enum class Laterals { none, data };
 
 struct MachineSettings {
   Algorithm algorithm = Algorithm::wake_sleep;
   size_t samples = 1;
   RecognitionPhase recognition_phase = RecognitionPhase::wake;
+  bool thinning = true;
+  Laterals laterals = Laterals::none;
+  Auto<double> lateral_lasso = 0.0;
   Schedule recognition_rate;  // without phases, the same as the generative rate
   double initial_weights = 0;
   PerLayer<double> hidden_bias;

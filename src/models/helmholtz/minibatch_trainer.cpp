@@ -24,7 +24,8 @@ class MinibatchTrainer final : public MachineTrainer {
       : MachineTrainer(settings, data),
         prior_(pooled_prior(data.profile.means, data.profile.training_rows, own.prior_rows)),
         zeros_(words_for(data.width)),
-        ones_(words_for(data.width), ~Word{0}) {
+        ones_(words_for(data.width), ~Word{0}),
+        lateral_(data.width, data.width) {
     size_t below = data.width;
     for (const size_t width : settings.model.hidden) {
       generative_.emplace_back(width, below);
@@ -51,6 +52,8 @@ class MinibatchTrainer final : public MachineTrainer {
         }
         learn(net.generative[l], generative_[l], rates.decay * rates.generative[l], step, state);
       }
+      if (net.has_laterals())
+        learn_laterals(net.lateral, rates.decay * rates.generative[0], step, state);
       constrain_after(step, net);
     }
   }
@@ -66,8 +69,11 @@ class MinibatchTrainer final : public MachineTrainer {
       const std::span<const double> log_weights = sweep_.log_weights();
       for (size_t example = 0; example < examples_.rows(); ++example) {
         weigh_samples(own, log_weights.subspan(example * samples, samples), weights_);
-        thin_out(weights_.generative, 0.25 / double(samples), stream);
-        thin_out(weights_.recognition, 0.25 / double(samples), stream);
+        if (own.thinning) {
+          thin_out(weights_.generative, 0.25 / double(samples), stream);
+          thin_out(weights_.recognition, 0.25 / double(samples), stream);
+        }
+        if (machine.has_laterals()) add_to_laterals(example);
         add_example(machine.depth(), example);
       }
     }
@@ -94,6 +100,23 @@ class MinibatchTrainer final : public MachineTrainer {
             sweep_[l + 1].states[pass], share(weights_.recognition[k]));
       }
     }
+  }
+
+  void add_to_laterals(size_t example) {
+    lateral_.add_inputs(states(0, example));
+    for (size_t k = 0; k < own.samples; ++k) {
+      if (weights_.generative[k] == 0) continue;
+      lateral_.add_term(sweep_[0].generative.logits.view().row(example * own.samples + k),
+                        sweep_[0].states[example],
+                        float(weights_.generative[k] / double(settings.batch)));
+    }
+  }
+
+  void learn_laterals(View lateral, double rate, uint64_t step, const State& state) {
+    Update update =
+        with_penalties(plan_update(settings.optimizer, rate, step), settings.optimizer, rate);
+    update.lasso = float(rate * own.lateral_lasso);
+    lateral_.apply_laterally(lateral, update, state.moment_distance(), sweep_.scratch());
   }
 
   void sleep(const Machine& machine, Stream& stream) {
@@ -134,6 +157,7 @@ class MinibatchTrainer final : public MachineTrainer {
   PriorRows prior_;
   std::vector<Word> zeros_;
   std::vector<Word> ones_;
+  LayerGradient lateral_;
   std::vector<LayerGradient> generative_;
   std::vector<LayerGradient> recognition_;
   BitMatrix examples_;

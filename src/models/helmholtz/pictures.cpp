@@ -76,6 +76,23 @@ HintonDiagram draw_hinton(const Machine& machine, const std::vector<size_t>& uni
   return diagram;
 }
 
+Picture draw_laterals(ConstView lateral) {
+  const size_t units = std::min<size_t>(lateral.cols, 200);
+  const size_t cell = std::min<size_t>(16, 800 / units);
+  const Matrix shown(ConstView{lateral.data, units, units, lateral.stride});
+  float largest = 1e-6F;
+  for (const float weight : without_padding(shown)) largest = std::max(largest, std::abs(weight));
+  Matrix picture(units * cell, units * cell);
+  for (size_t i = 0; i < units * units; ++i)
+    draw_square(picture, i / units * cell, i % units * cell, cell,
+                shown[i / units][i % units] / largest);
+  return {"laterals", picture, shown,
+          fmt::format(
+              "Lateral weights among the first {} data units, from the unit of the row to that of "
+              "the column. White is positive, black is negative, and a full square is {:.2f}.",
+              units, largest)};
+}
+
 }  // namespace
 
 std::vector<Picture> machine_pictures(const Fitted& model, const LiveUnits& live) {
@@ -94,16 +111,19 @@ std::vector<Picture> machine_pictures(const Fitted& model, const LiveUnits& live
   std::ranges::for_each(live[0], add);
   for (size_t unit = 0; unit < machine.width(1); ++unit) add(unit);
   const HintonDiagram diagram = draw_hinton(machine, units, data.image);
-  return {{"hinton-diagram", diagram.picture, diagram.numbers,
-           fmt::format("Generative weights of {} first-layer units. Each block has the weights "
-                       "from the layer above at its top left, the "
-                       "bias at its top right, and the weights into the data under the line. "
-                       "White is positive, black is negative, and a full "
-                       "square is {:.2f} or more.",
-                       units.size() < machine.width(1)
-                           ? fmt::format("the {} most active of {}", units.size(), machine.width(1))
-                           : "all",
-                       diagram.largest)}};
+  std::vector<Picture> pictures{
+      {"hinton-diagram", diagram.picture, diagram.numbers,
+       fmt::format("Generative weights of {} first-layer units. Each block has the weights "
+                   "from the layer above at its top left, the "
+                   "bias at its top right, and the weights into the data under the line. "
+                   "White is positive, black is negative, and a full "
+                   "square is {:.2f} or more.",
+                   units.size() < machine.width(1)
+                       ? fmt::format("the {} most active of {}", units.size(), machine.width(1))
+                       : "all",
+                   diagram.largest)}};
+  if (machine.has_laterals()) pictures.push_back(draw_laterals(machine.lateral));
+  return pictures;
 }
 
 }  // namespace helmholtz

@@ -3,6 +3,7 @@
 
 #include "formats/checksum.h"
 #include "models/helmholtz/free_energy.h"
+#include "models/helmholtz/laterals.h"
 #include "models/helmholtz/machine_family.h"
 #include "models/helmholtz/sweep.h"
 
@@ -68,7 +69,10 @@ BitMatrix clean(const Machine& machine, ConstBits rows, LayerScratch& scratch) {
   layer.condition_on(machine.recognition[0], rows, scratch);
   const BitMatrix causes = layer.take_likeliest_states();
   layer.condition_on(machine.generative[0], causes, scratch);
-  return layer.take_likeliest_states();
+  if (!machine.has_laterals()) return layer.take_likeliest_states();
+  BitMatrix cleaned;
+  decide_in_turn(machine.lateral, {}, layer.logits, cleaned);
+  return cleaned;
 }
 
 }  // namespace

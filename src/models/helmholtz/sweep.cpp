@@ -1,5 +1,7 @@
 #include "models/helmholtz/sweep.h"
 
+#include "models/helmholtz/laterals.h"
+
 namespace helmholtz {
 
 void Sweep::predict_downward(const Machine& machine, size_t layer, size_t group) {
@@ -26,7 +28,12 @@ void Sweep::wake(const Machine& machine, ConstBits data, size_t samples, Stream&
   recognize(machine, data, samples, stream);
   for (size_t l = 0; l <= machine.depth(); ++l) {
     predict_downward(machine, l, samples);
-    layers_[l].generative.score(passes_, layers_[l].states);
+    if (l == 0 && machine.has_laterals()) {
+      lateral_sums(machine.lateral, data, scratch_.product, lateral_sums_);
+      layers_[0].generative.score_with_laterals(lateral_sums_, layers_[0].states);
+    } else {
+      layers_[l].generative.score(passes_, layers_[l].states);
+    }
   }
 }
 
@@ -35,7 +42,11 @@ void Sweep::dream(const Machine& machine, size_t count, Stream& stream) {
   layers_.resize(machine.depth() + 1);
   for (size_t l = layers_.size(); l-- > 0;) {
     predict_downward(machine, l, 1);
-    layers_[l].generative.draw(passes_, stream, scratch_, layers_[l].states);
+    if (l == 0 && machine.has_laterals()) {
+      layers_[0].generative.draw_with_laterals(machine.lateral, stream, layers_[0].states);
+    } else {
+      layers_[l].generative.draw(passes_, stream, scratch_, layers_[l].states);
+    }
   }
 }
 

@@ -41,6 +41,7 @@ class Sweep {
   size_t passes_ = 0;
   std::vector<Layer> layers_;
   LayerScratch scratch_;
+  Matrix lateral_sums_;
   std::vector<double> log_weights_;
 };
 

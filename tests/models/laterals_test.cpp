@@ -1,0 +1,102 @@
+// Lateral weights, against enumeration and sums taken one unit at a time.
+#include "models/helmholtz/laterals.h"
+
+#include <nlohmann/json.hpp>
+
+#include "math/processor.h"
+#include "models/helmholtz/enumeration.h"
+#include "models/helmholtz/sweep.h"
+#include "tests/reference/plain_machine.h"
+#include "tests/support/program.h"
+
+namespace helmholtz {
+namespace {
+
+TEST(Lateral, ProbabilitiesSumToOneAndAreThoseOfTheSamples) {
+  constexpr size_t kDraws = 200'000;
+  const State state = reference::random_machine(5, {7, 2}, 3, 1, Laterals::data);
+  const Machine machine = machine_in(state);
+  Sweep sweep;
+  Stream stream(1, Purpose::sampling, 0, 0);
+  sweep.dream(machine, kDraws, stream);
+  std::vector<double> shares(32);
+  for (size_t r = 0; r < kDraws; ++r) shares[*sweep[0].states[r]] += 1.0 / kDraws;
+  Enumeration enumeration(machine);
+  double total = 0;
+  for (Word data = 0; data < 32; ++data) {
+    const double exact = enumeration.log_probability({&data, 1, 5, 1});
+    EXPECT_NEAR(exact, reference::log_likelihood(machine, data), 1e-4);
+    EXPECT_NEAR(shares[data], std::exp(exact), 4 * std::sqrt(std::exp(exact) / kDraws));
+    total += std::exp(exact);
+  }
+  EXPECT_NEAR(total, 1, 1e-5);
+}
+
+using LateralKernels = OnEachInstructionSet;
+INSTANTIATE_TEST_SUITE_P(Each, LateralKernels, testing::ValuesIn(instruction_sets()));
+
+// With logits of zero, a step of rate 2 adds 1 to a weight if both its units are on, and takes 1
+// off if only its source is.
+TEST_P(LateralKernels, ConnectEachUnitToTheLaterOnesOfItsGroupAtAnyWidth) {
+  Stream stream(1, Purpose::test_data, 0, 0);
+  for (const size_t width : {1, 33, 300, 2048, 2100}) {
+    const size_t group = width > 2048 ? 256 : width;
+    BitMatrix rows(40, width);
+    LayerGradient gradient(width, width);
+    const Matrix zeros(1, width);
+    for (size_t r = 0; r < rows.rows(); ++r) {
+      for (size_t c = 0; c < width; ++c) set_bit(rows[r], c, stream.uniform() < 0.4);
+      gradient.add_inputs(rows.view().row(r));
+      gradient.add_term(zeros.view().row(0), rows[r], 1);
+    }
+    Matrix lateral(width, group);
+    LayerScratch scratch;
+    gradient.apply_laterally(lateral, {.rate = 2}, 0, scratch);
+    Matrix sums;
+    lateral_sums(lateral, rows, scratch.product, sums);
+    for (size_t to = width - 1; to < width; to -= 13) {
+      double sum = 0;
+      for (size_t from = to / group * group; from < std::min(width, (to / group + 1) * group);
+           ++from) {
+        int weight = 0;
+        for (size_t r = 0; r < rows.rows() && from < to; ++r)
+          weight += int(get_bit(rows[r], from)) * (get_bit(rows[r], to) ? 1 : -1);
+        ASSERT_NEAR(lateral[from][to % group], weight, 1e-3) << width << ' ' << from << ' ' << to;
+        sum += get_bit(rows[7], from) ? weight : 0;
+      }
+      ASSERT_NEAR(sums[7][to], sum, 0.05) << width << ' ' << to;
+    }
+  }
+}
+
+using LateralRuns = InScratch;
+
+// Each bit repeats the one before it nine times in ten, which costs 0.325 nats.
+TEST_F(LateralRuns, LearnAChainOfBitsAndServeEveryCommand) {
+  Stream stream(1, Purpose::test_data, 0, 0);
+  std::string text;
+  for (size_t r = 0; r < 4000; ++r) {
+    bool bit = stream.below(2) == 0;
+    for (size_t c = 0; c < 40; ++c, bit = bit != (stream.below(10) == 0))
+      text += fmt::format("{}{}", int(bit), c < 39 ? ',' : '\n');
+  }
+  write_file("chain.csv", text);
+  const std::string train =
+      " train --data chain.csv --lateral data --hidden 4 --steps 2000 --shards 2 --out ";
+  succeed("helmholtz" + train + "run --jobs 1; " + on_ranks(2) + train + "ranks");
+  expect_same_runs("run", "ranks");
+  const nlohmann::json figures = json_of("helmholtz evaluate run --data chain.csv");
+  EXPECT_NEAR(figures["exact_log_likelihood_nats"], -(std::log(2) + 39 * 0.3251), 0.2);
+  EXPECT_NEAR(figures["log_likelihood_nats"], figures["exact_log_likelihood_nats"], 0.01);
+  succeed(
+      "helmholtz compress run --data chain.csv --out chain.hmbb && helmholtz decompress run --in "
+      "chain.hmbb --out back.csv"
+      " && helmholtz recognize run --data chain.csv --output cleaned --out cleaned.npy && "
+      "helmholtz report run");
+  EXPECT_EQ(rows_in("back.csv"), rows_in("chain.csv"));
+  EXPECT_LT(fs::file_size("chain.hmbb"), 4000 * 20 / 8);
+  EXPECT_THAT(read_file("run/report.html"), testing::HasSubstr("alt=\"laterals\""));
+}
+
+}  // namespace
+}  // namespace helmholtz
