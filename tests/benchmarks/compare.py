@@ -138,6 +138,18 @@ def minibatch():
         row(name + (", half on" if start else ""), f"{batch} x {samples}", *cells)
 
 
+def lateral_rates(data, hidden, batch, samples):
+    options = f"--data {data} --hidden {hidden} --batch {batch} --samples {samples} --lateral data --eval-samples 1"
+    return {"examples/s": batch * steps_per_second(f"{options} --rate 1e-3 --decay none")}
+
+
+def laterals():
+    heading("Data and layers", "Batch", "`train --lateral data`, examples/s")
+    for name, *case in binary_cases(("MNIST", "200-200-10", 100, 5), ("dna", "150-10", 25, 5), ((500, 0.5), "64", 100, 5)):
+        theirs = partial(peer, "rws_minibatch.py jax {} {} {} {} lateral".format(*case))
+        row(name, f"{case[2]} x {case[3]}", *side_by_side(partial(lateral_rates, *case), theirs))
+
+
 def energy_rates(width, hidden, batch):
     data, few = real_table("real.npy", 20_000, width), real_table("few.npy", 2, width)
     options = f"--model energy --data {data} --valid {few} --hidden {hidden} --batch {batch}"
@@ -186,7 +198,6 @@ def chains():
         (6, "64-32", 256),
         (3, "3", 16),
         (30, "64-32", 256),
-        (500, "1000-32", 256),
     ):
         theirs = partial(peer, f"chains.py {width} {hidden} {batch}")
         row(f"{width}, {layers(hidden)}", str(batch), *side_by_side(partial(chain_rates, width, hidden, batch), theirs))
@@ -263,7 +274,7 @@ if __name__ == "__main__":
     os.environ["OMP_NUM_THREADS"] = "1"
     if AVX2:
         os.environ.update(HELMHOLTZ_INSTRUCTION_SET="avx2", OPENBLAS_CORETYPE="Haswell")
-    parts = [online, minibatch, energy, chains, codec, loading, studies, averaging]
+    parts = [online, minibatch, laterals, energy, chains, codec, loading, studies, averaging]
     with tempfile.TemporaryDirectory() as folder:
         os.chdir(folder)
         for part in [p for p in [*parts, densities, patch_mixture] if p.__name__ in sys.argv] or parts:

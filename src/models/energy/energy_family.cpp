@@ -52,7 +52,7 @@ std::string usual_constraints(const Settings& s) {
 
 std::string usual_energy_rate(const Settings& s) {
   if (s.model.optimizer.kind == Optimizer::momentum) return "0.001";
-  if (fits_likelihood(s)) return is_on_patches(s) ? "0.004" : "0.01";
+  if (fits_likelihood(s)) return is_on_patches(s) ? "0.003" : "0.01";
   const bool pools =
       s.model.depth() > 1 && energy_of(s).constraint[1].kind == Constraint::Kind::sum;
   return fmt::format("{}/{}", is_on_patches(s) ? 0.01 : 0.005, pools ? 0.002 : 0.005);
@@ -222,7 +222,7 @@ const Family& energy_family() {
       .options = energy_options(),
       .defaults = {{"batch",
                     {"128 patches, or 512 rows, or 256 for the likelihood",
-                     WHEN(is_on_patches(s) ? "128" : (fits_likelihood(s) ? "256" : "512"))}},
+                     WHEN(fits_likelihood(s) ? "256" : (is_on_patches(s) ? "128" : "512"))}},
                    {"eval-every",
                     {"auto for the likelihood on a table",
                      WHEN(fits_a_table(s) ? "auto" : std::to_string(usual_eval_period(s)))}},

@@ -129,7 +129,7 @@ void size_machine_to_data(Settings& settings, const Dataset& data) {
   constexpr size_t kEnoughRows = 1200;
   own.prior_rows.settle(rows < kEnoughRows ? likeliest_prior_rows(data.profile.means, rows) : 0);
   own.lateral_lasso.settle(
-      rows == 0 ? 0 : std::min(0.2, std::max(120 / double(rows), 1 / std::sqrt(rows))));
+      rows == 0 ? 0 : std::min(0.3, std::max(200 / double(rows), 1 / std::sqrt(rows))));
   require_step_memory(settings, data.width, own.samples);
 }
 
