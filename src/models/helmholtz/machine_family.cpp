@@ -128,8 +128,7 @@ void size_machine_to_data(Settings& settings, const Dataset& data) {
   // From so many rows on, the prior gains nothing on held-out data.
   constexpr size_t kEnoughRows = 1200;
   own.prior_rows.settle(rows < kEnoughRows ? likeliest_prior_rows(data.profile.means, rows) : 0);
-  own.lateral_lasso.settle(
-      rows == 0 ? 0 : std::min(0.3, std::max(200 / double(rows), 1 / std::sqrt(rows))));
+  own.lateral_lasso.settle(rows == 0 ? 0 : std::min(0.3, 300 / double(rows)));
   require_step_memory(settings, data.width, own.samples);
 }
 
