@@ -42,7 +42,10 @@ Selection select_variant(const Survey& survey, const Metric& reported) {
     if (metric->can_compare_all() && covers_every_finished_run(survey, *metric)) {
       selection.chosen_by = metric;
     } else {
-      selection.obstacle = metric->can_compare_all() ? "some of their finished runs lack the validation figure" : "their validation figures are of different data, spaces or requests";
+      selection.obstacle =
+          metric->can_compare_all()
+              ? "some of their finished runs lack the validation figure"
+              : "their validation figures are of different data, spaces or requests";
     }
   }
   if (!selection.chosen_by) return selection;

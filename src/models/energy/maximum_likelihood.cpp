@@ -45,7 +45,8 @@ std::vector<double> MaximumLikelihood::advance_chains(const Hierarchy& hierarchy
 
   std::vector<double> log_weights(count);
   LogSum total;
-  for (size_t c = 0; c < count; ++c) total.add(log_weights[c] = kMemory * (levels[c] - chains_.energy(c, 1)));
+  for (size_t c = 0; c < count; ++c)
+    total.add(log_weights[c] = kMemory * (levels[c] - chains_.energy(c, 1)));
   for (double& log_weight : log_weights) log_weight -= total.log();
   if (total.effective_samples() < kFewestEffective * double(count)) {
     chains_.resample(log_weights, count, stream);
