@@ -91,6 +91,10 @@ TEST_F(Density, OfGaussianDataTiesWithAGaussianEvenOnThirtyRows) {
   const Likelihoods many =
       fit_first_rows(product(gaussian_rows(3000, 10, 1), gaussian_rows(10, 10, 2)), 1000);
   EXPECT_NEAR(many.model, many.gaussian, 0.05);
+  for (const size_t rows : {10, 40, 100}) {
+    const Likelihoods narrow = fit_first_rows(gaussian_rows(1000, 4, 5), rows);
+    EXPECT_GT(narrow.model, narrow.gaussian - 0.2) << rows;
+  }
   const Likelihoods few = fit_first_rows(gaussian_rows(1030, 50, 3), 30);
   const double truth = -25 * std::log(2 * std::numbers::pi * std::numbers::e);
   EXPECT_GT(few.gaussian, truth - 4);  // 100 moments from 27 rows cost about 2.5 nats

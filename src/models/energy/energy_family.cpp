@@ -140,8 +140,11 @@ void size_for_a_table(Settings& settings, size_t rows) {
   const double weights = double(dimensions * model.hidden[0]) +
                          (model.depth() > 1 ? double(model.hidden[0] * model.hidden[1]) : 0);
   const double affordable = 4e10 / (double(model.batch) * (weights + 1000));
-  const double useful = 100 * double(rows) / double(dimensions * settings.loop.shards);
-  const size_t period = std::max<size_t>(1, size_t(std::min(affordable, useful)) / 200) * 10;
+  // A handful of validation rows could not tell when it has begun to overfit.
+  const double caution = std::pow(std::min(1.0, double(rows) / 300), 2);
+  const double useful = 100 * caution * double(rows) / double(dimensions * settings.loop.shards);
+  const auto twentieth = size_t(std::min(affordable, useful)) / 20;
+  const size_t period = twentieth < 10 ? std::max<size_t>(1, twentieth) : twentieth / 10 * 10;
   model.steps.settle(20 * period);
   settings.loop.eval_every.settle(period);
 }
