@@ -61,18 +61,18 @@ void BitsBackCoder::add_laterals_of(size_t unit) {
       std::span(reinterpret_cast<uint32_t*>(data_logits_.data()), width()));
 }
 
-void BitsBackCoder::push_data(BitStack& stack) {
-  const std::span<const int32_t> logits = generative_[0].logits(layers_[1]);
-  if (lateral_.width() == 0) return push_layer(stack, logits, 0, layers_[0]);
+void BitsBackCoder::push_generated(BitStack& stack, size_t layer) {
+  const std::span<const int32_t> logits = generative_[layer].logits(layers_[layer + 1]);
+  if (layer > 0 || lateral_.width() == 0) return push_layer(stack, logits, 0, layers_[layer]);
   data_logits_.assign(logits.begin(), logits.end());
   for (const uint32_t unit : std::span(layers_[0].rows).first(layers_[0].count))
     add_laterals_of(unit);
   push_layer(stack, data_logits_, 0, layers_[0]);
 }
 
-void BitsBackCoder::pop_data(BitStack& stack) {
-  const std::span<const int32_t> logits = generative_[0].logits(layers_[1]);
-  if (lateral_.width() == 0) return pop_layer(stack, logits, 0, layers_[0]);
+void BitsBackCoder::pop_generated(BitStack& stack, size_t layer) {
+  const std::span<const int32_t> logits = generative_[layer].logits(layers_[layer + 1]);
+  if (layer > 0 || lateral_.width() == 0) return pop_layer(stack, logits, 0, layers_[layer]);
   data_logits_.assign(logits.begin(), logits.end());
   std::ranges::fill(layers_[0].bits, 0);
   for (size_t unit = 0; unit < width(); ++unit) {
@@ -92,8 +92,7 @@ std::vector<uint32_t> BitsBackCoder::encode(ConstBits rows) {
     for (size_t l = 0; l < generative_.size(); ++l) {
       if (l < recognition_.size())
         pop_layer(stack, recognition_[l].logits(layers_[l]), key_for(r, l), layers_[l + 1]);
-      if (l == 0) push_data(stack);
-      if (l > 0) push_layer(stack, generative_[l].logits(layers_[l + 1]), 0, layers_[l]);
+      push_generated(stack, l);
     }
   }
   return std::move(stack).message();
@@ -104,8 +103,7 @@ BitMatrix BitsBackCoder::decode(std::vector<uint32_t> message, size_t rows) {
   BitMatrix result(rows, width());
   for (size_t r = 0; r < rows; ++r) {
     for (size_t l = generative_.size(); l-- > 0;) {
-      if (l > 0) pop_layer(stack, generative_[l].logits(layers_[l + 1]), 0, layers_[l]);
-      if (l == 0) pop_data(stack);
+      pop_generated(stack, l);
       if (l < recognition_.size())
         push_layer(stack, recognition_[l].logits(layers_[l]), key_for(r, l), layers_[l + 1]);
     }

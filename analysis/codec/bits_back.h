@@ -21,8 +21,9 @@ class BitsBackCoder {
   BitMatrix decode(std::vector<uint32_t> message, size_t rows);
 
  private:
-  void push_data(BitStack& stack);
-  void pop_data(BitStack& stack);
+  // With the generative probabilities, given the layer above.
+  void push_generated(BitStack& stack, size_t layer);
+  void pop_generated(BitStack& stack, size_t layer);
   void add_laterals_of(size_t unit);
 
   std::vector<IntegerLayer> generative_;
