@@ -39,48 +39,49 @@ uint32_t key_for(size_t row, size_t layer) {
 BitsBackCoder::BitsBackCoder(const Machine& machine)
     : generative_(machine.generative.begin(), machine.generative.end()),
       recognition_(machine.recognition.begin(), machine.recognition.end()),
-      lateral_(machine.lateral) {
+      lateral_(machine.lateral.begin(), machine.lateral.end()) {
   for (const IntegerLayer& layer : generative_) layers_.emplace_back(layer.width());
   layers_.emplace_back(0);
 }
 
 uint32_t BitsBackCoder::fingerprint() const {
   uint32_t sum = 0;
-  for (const auto* direction : {&generative_, &recognition_}) {
+  for (const auto* direction : {&generative_, &recognition_, &lateral_}) {
     for (const IntegerLayer& layer : *direction) {
       sum = checksum(bytes_of(layer.values()), checksum(std::to_string(layer.width()), sum));
     }
   }
-  return lateral_.width() == 0 ? sum : checksum(bytes_of(lateral_.values()), sum);
+  return sum;
 }
 
 // As unsigned numbers, whose sums wrap around like the other logits.
-void BitsBackCoder::add_laterals_of(size_t unit) {
-  add_lateral_row(
-      unit, reinterpret_cast<const uint32_t*>(&lateral_.values()[unit * padded(lateral_.width())]),
-      std::span(reinterpret_cast<uint32_t*>(data_logits_.data()), width()));
+void BitsBackCoder::add_laterals_of(size_t layer, size_t unit) {
+  const int32_t* weights = &lateral_[layer].values()[unit * padded(lateral_[layer].width())];
+  add_lateral_row(unit, reinterpret_cast<const uint32_t*>(weights),
+                  std::span(reinterpret_cast<uint32_t*>(logits_.data()), logits_.size()));
 }
 
 void BitsBackCoder::push_generated(BitStack& stack, size_t layer) {
   const std::span<const int32_t> logits = generative_[layer].logits(layers_[layer + 1]);
-  if (layer > 0 || lateral_.width() == 0) return push_layer(stack, logits, 0, layers_[layer]);
-  data_logits_.assign(logits.begin(), logits.end());
-  for (const uint32_t unit : std::span(layers_[0].rows).first(layers_[0].count))
-    add_laterals_of(unit);
-  push_layer(stack, data_logits_, 0, layers_[0]);
+  const Activity& units = layers_[layer];
+  if (layer >= lateral_.size()) return push_layer(stack, logits, 0, units);
+  logits_.assign(logits.begin(), logits.end());
+  for (const uint32_t unit : std::span(units.rows).first(units.count)) add_laterals_of(layer, unit);
+  push_layer(stack, logits_, 0, units);
 }
 
 void BitsBackCoder::pop_generated(BitStack& stack, size_t layer) {
   const std::span<const int32_t> logits = generative_[layer].logits(layers_[layer + 1]);
-  if (layer > 0 || lateral_.width() == 0) return pop_layer(stack, logits, 0, layers_[layer]);
-  data_logits_.assign(logits.begin(), logits.end());
-  std::ranges::fill(layers_[0].bits, 0);
-  for (size_t unit = 0; unit < width(); ++unit) {
-    if (!stack.pop(chance_of(data_logits_[unit]), 0)) continue;
-    set_bit(layers_[0].bits.data(), unit);
-    add_laterals_of(unit);
+  Activity& units = layers_[layer];
+  if (layer >= lateral_.size()) return pop_layer(stack, logits, 0, units);
+  logits_.assign(logits.begin(), logits.end());
+  std::ranges::fill(units.bits, 0);
+  for (size_t unit = 0; unit < units.units; ++unit) {
+    if (!stack.pop(chance_of(logits_[unit]), 0)) continue;
+    set_bit(units.bits.data(), unit);
+    add_laterals_of(layer, unit);
   }
-  list_active_units(layers_[0]);
+  list_active_units(units);
 }
 
 // The last row goes in first, so that the first comes out first.

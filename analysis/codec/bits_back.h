@@ -24,12 +24,12 @@ class BitsBackCoder {
   // With the generative probabilities, given the layer above.
   void push_generated(BitStack& stack, size_t layer);
   void pop_generated(BitStack& stack, size_t layer);
-  void add_laterals_of(size_t unit);
+  void add_laterals_of(size_t layer, size_t unit);
 
   std::vector<IntegerLayer> generative_;
   std::vector<IntegerLayer> recognition_;
-  IntegerLayer lateral_;  // of no width if the machine has none
-  std::vector<int32_t> data_logits_;
+  std::vector<IntegerLayer> lateral_;
+  std::vector<int32_t> logits_;   // with their lateral sums
   std::vector<Activity> layers_;  // and one of no units above the top
 };
 

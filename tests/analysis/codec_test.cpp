@@ -26,7 +26,7 @@ TEST_F(Compression, RestoresAnyRowsUnderAnyModelOnAnyInstructionSet) {
     for (size_t& units : hidden) units = 1 + stream.below(90);
     const State state = reference::random_machine(
         width, hidden, trial, std::array{0.0F, 0.3F, 3.0F, 1e3F, 1e30F}[trial % 5],
-        trial % 3 == 0 ? Laterals::data : Laterals::none);
+        Laterals(trial % 3));
     const BitMatrix rows = random_rows(trial % 7 == 0 ? 1 : 1 + stream.below(50), width,
                                        std::array{0.0, 1.0, 0.1, 0.5}[trial % 4], stream);
     use_instruction_set(sets[trial % sets.size()]);
@@ -49,7 +49,7 @@ double bits_for_each(const State& state, Word row) {
 
 TEST_F(Compression, CodesThePapersVectorAtThreeBitsAndAnyAtItsFreeEnergy) {
   EXPECT_NEAR(bits_for_each(reference::figure_four(), 0b01), 3, 0.02);
-  for (const Laterals laterals : {Laterals::none, Laterals::data}) {
+  for (const Laterals laterals : {Laterals::none, Laterals::data, Laterals::all}) {
     const State state = reference::random_machine(4, {3, 2}, 1, 1, laterals);
     EXPECT_NEAR(bits_for_each(state, 0b0110),
                 reference::free_energy(machine_in(state), 0b0110) / std::log(2), 0.08);

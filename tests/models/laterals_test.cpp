@@ -14,7 +14,7 @@ namespace {
 
 TEST(Lateral, ProbabilitiesSumToOneAndAreThoseOfTheSamples) {
   constexpr size_t kDraws = 200'000;
-  const State state = reference::random_machine(5, {7, 2}, 3, 1, Laterals::data);
+  const State state = reference::random_machine(5, {7, 2}, 3, 1, Laterals::all);
   const Machine machine = machine_in(state);
   Sweep sweep;
   Stream stream(1, Purpose::sampling, 0, 0);

@@ -173,7 +173,7 @@ TEST(Estimators, HaveTheirExpectedGradientsWithLaterals) {
   expect_steps_follow(online, "generative", minus_free_energy);
   expect_steps_follow(online, "recognition", sleep_objective);
   expect_steps_follow({{"samples", "3"}, {"lateral", "data"}}, "generative", three_sample_bound);
-  expect_steps_follow({{"algorithm", "vimco"}, {"samples", "3"}, {"lateral", "data"}}, "",
+  expect_steps_follow({{"algorithm", "vimco"}, {"samples", "3"}, {"lateral", "all"}}, "",
                       three_sample_bound, 600'000);
 }
 

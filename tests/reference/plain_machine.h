@@ -32,7 +32,7 @@ inline double log_p(const Machine& machine, const Pattern& states) {
   double sum = 0;
   for (size_t l = 0; l < states.size(); ++l) {
     sum += log_probability(machine.generative[l], l + 1 < states.size() ? states[l + 1] : 0,
-                           states[l], l == 0 ? machine.lateral : ConstView{});
+                           states[l], machine.has_laterals(l) ? machine.lateral[l] : ConstView{});
   }
   return sum;
 }
@@ -96,8 +96,9 @@ inline State random_machine(size_t width, const std::vector<size_t>& hidden, uin
   Stream stream(seed, Purpose::initial_weights, 0, 0);
   for (const Array& array : state.arrays()) stream.fill_normal(state[array.name]);
   for (float& value : state.values()) value *= scale;
-  const View lateral = connections_in(state).lateral;
-  for (size_t r = 0; r < lateral.rows; ++r) std::fill_n(lateral[r], r % lateral.cols + 1, 0.0F);
+  for (const View& lateral : connections_in(state).lateral) {
+    for (size_t r = 0; r < lateral.rows; ++r) std::fill_n(lateral[r], r % lateral.cols + 1, 0.0F);
+  }
   return state;
 }
 

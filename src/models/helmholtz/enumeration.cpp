@@ -42,7 +42,7 @@ Enumeration::Enumeration(const Machine& machine) {
     layer.condition_on(connections, above, scratch_);
     layer.score(above.rows(), BitMatrix(1, connections.cols));
     const std::vector<double>& all_off = layer.log_probs;
-    const bool lateral = l == 0 && machine.has_laterals();
+    const bool lateral = machine.has_laterals(l);
     Matrix constants(1, above.rows());
     for (size_t h = 0; h < above.rows(); ++h) {
       const double prior = l == machine.depth() ? 0 : log_probability(above.view().slice(h, 1));
@@ -50,20 +50,20 @@ Enumeration::Enumeration(const Machine& machine) {
     }
     constants_ = std::move(constants);
     table_ = lateral ? std::move(layer.logits) : transpose(layer.logits);
+    lateral_ = lateral ? machine.lateral[l] : ConstView{};
   }
-  lateral_ = machine.lateral;
 }
 
 double Enumeration::log_probability_with_laterals(ConstBits row) {
   const size_t block = std::min<size_t>(table_.rows(), 64);
   lateral_sums(lateral_, row, scratch_.product, joint_);
-  data_layer_.logits.reshape(block, table_.cols());
+  lateral_layer_.logits.reshape(block, table_.cols());
   LogSum total;
   for (size_t first = 0; first < table_.rows(); first += block) {
-    copy_rows(table_.view().slice(first, block), data_layer_.logits);
-    data_layer_.score_with_laterals(joint_, row);
+    copy_rows(table_.view().slice(first, block), lateral_layer_.logits);
+    lateral_layer_.score_with_laterals(joint_, row);
     for (size_t h = 0; h < block; ++h)
-      total.add(constants_[0][first + h] + data_layer_.log_probs[h]);
+      total.add(constants_[0][first + h] + lateral_layer_.log_probs[h]);
   }
   return total.log();
 }

@@ -28,9 +28,9 @@ class Enumeration {
   Matrix joint_;
 
   // Lateral sums change the logits with each row, so then the table is [h, units], and the constant
-  // is log p(h) alone. This is set only once the hidden layers are summed out.
+  // is log p(h) alone.
   ConstView lateral_;
-  Conditional data_layer_;
+  Conditional lateral_layer_;
 
   LayerScratch scratch_;
 };

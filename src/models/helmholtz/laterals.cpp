@@ -3,17 +3,17 @@
 namespace helmholtz {
 
 // A panel of columns needs only the rows down to its own last unit, which saves nearly half.
-void lateral_sums(ConstView lateral, ConstBits data, BitProduct& product, Matrix& sums) {
+void lateral_sums(ConstView lateral, ConstBits states, BitProduct& product, Matrix& sums) {
   constexpr size_t kPanel = 128;
-  sums.reshape(data.rows, data.cols);
-  for (size_t first = 0; first < data.cols; first += kPanel) {
-    const UnitGroup group = group_of(first, data.cols);
+  sums.reshape(states.rows, states.cols);
+  for (size_t first = 0; first < states.cols; first += kPanel) {
+    const UnitGroup group = group_of(first, states.cols);
     const size_t targets = std::min(kPanel, group.end - first);
     const size_t sources = first + targets - group.first;
     product.multiply(
-        {data.data + group.first / kWordBits, data.rows, sources, data.stride},
+        {states.data + group.first / kWordBits, states.rows, sources, states.stride},
         {lateral[group.first] + (first - group.first), sources, targets, lateral.stride}, nullptr,
-        {sums[0] + first, data.rows, targets, sums.view().stride});
+        {sums[0] + first, states.rows, targets, sums.view().stride});
   }
 }
 

@@ -1,6 +1,7 @@
-// Lateral weights L, from each data unit to those after it (Frey, 1998). Given the causes h,
+// Lateral weights L, from each unit of a layer to those after it (Frey, 1998). Given the layer
+// above, h,
 //
-//     logit of unit j = (h W + b)_j + sum over i < j of data_i L_ij
+//     logit of unit j = (h W + b)_j + sum over i < j of state_i L_ij
 //
 // The units are cut into groups of consecutive ones, and only those of one group are connected. So
 // the matrix is [units, units in a group], and column c of row i leads to unit c of i's own group.
@@ -36,8 +37,8 @@ void add_lateral_row(size_t unit, const T* weights, std::span<T> logits) {
     logits[later] += weights[later - group.first];
 }
 
-// sums = data L, which serves all of an example's samples.
-void lateral_sums(ConstView lateral, ConstBits data, BitProduct& product, Matrix& sums);
+// sums = states L
+void lateral_sums(ConstView lateral, ConstBits states, BitProduct& product, Matrix& sums);
 
 // Decides the units of each row in turn: one is on if its logit is then above its threshold. The
 // logits gain their lateral sums. `thresholds` may have no rows, which stands for zeros.

@@ -11,17 +11,15 @@
 namespace helmholtz {
 namespace {
 
-constexpr const char* kLateralArray = "generative/layer0/lateral";
-
 // A State keeps arrays in the order of `machine_arrays`, so a bias lies right below its weights.
 template <class T>
 Connections<T> find_connections(const std::vector<Array>& arrays, T* values) {
   Connections<T> result;
   for (size_t a = 0; a < arrays.size(); ++a) {
     const Array& first = arrays[a];
-    if (first.name == kLateralArray) {
-      result.lateral = {values + first.offset, first.rows(), first.cols(),
-                        row_stride(first.cols())};
+    if (first.name.ends_with("/lateral")) {
+      result.lateral.push_back(
+          {values + first.offset, first.rows(), first.cols(), row_stride(first.cols())});
       continue;
     }
     const size_t from = first.axes.size() == 2 ? arrays[a++].rows() : 0;
@@ -54,9 +52,12 @@ std::vector<Array> machine_arrays(size_t data_width, const std::vector<size_t>& 
   };
   for (size_t layer = 0; layer <= hidden.size(); ++layer) connect("generative", layer + 1, layer);
   for (size_t layer = 1; layer <= hidden.size(); ++layer) connect("recognition", layer - 1, layer);
-  if (laterals == Laterals::data)
-    arrays.push_back(
-        {kLateralArray, {axis(0), {"lateral_targets", lateral_group_size(data_width)}}});
+  const size_t lateral_layers = std::array<size_t, 3>{0, 1, hidden.size()}.at(size_t(laterals));
+  for (size_t layer = 0; layer < lateral_layers; ++layer) {
+    const Axis targets{fmt::format("lateral_targets{}", layer),
+                       lateral_group_size(axis(layer).size)};
+    arrays.push_back({fmt::format("generative/layer{}/lateral", layer), {axis(layer), targets}});
+  }
   return arrays;
 }
 

@@ -15,10 +15,10 @@ template <class T>
 struct Connections {
   std::vector<MatrixView<T>> generative;   // [l] leads into layer l; the top one is a bias alone
   std::vector<MatrixView<T>> recognition;  // [l] leads out of layer l
-  MatrixView<T> lateral =
-      {};  // within the data layer, as laterals.h has it; most machines have none
+  // [l] lies within layer l, as laterals.h has it. Only so many of the lowest layers have any.
+  std::vector<MatrixView<T>> lateral = {};
 
-  bool has_laterals() const { return lateral.rows > 0; }
+  bool has_laterals(size_t layer) const { return layer < lateral.size(); }
   size_t depth() const { return recognition.size(); }
   size_t width(size_t layer) const { return generative[layer].cols; }
 };

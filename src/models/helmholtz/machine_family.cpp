@@ -19,6 +19,8 @@ bool uses_adam(const Settings& s) { return s.model.optimizer.kind == Optimizer::
 
 OptionTable machine_options() {
   const auto biases = per_layer(number(-1e3, 1e3));
+  const Condition lateral{"with --lateral data or all",
+                          WHEN(s.own<MachineSettings>().laterals != Laterals::none)};
   return {
       {Section::method,
        {{"algorithm",
@@ -43,9 +45,10 @@ OptionTable machine_options() {
          Role::result,
          "yes"},
         {"lateral",
-         in_field(MACHINE(laterals), choice<Laterals>({"none", "data"})),
+         in_field(MACHINE(laterals), choice<Laterals>({"none", "data", "all"})),
          "none",
-         "Connects each data unit to those after it",
+         "Connects each unit to those after it in its layer: in the data, or in all layers but the "
+         "top",
          {},
          Role::result,
          "none"}}},
@@ -68,9 +71,13 @@ OptionTable machine_options() {
          in_field(MACHINE(lateral_lasso), or_auto(number(0, 1e3))),
          {"auto with adam, else 0", WHEN(uses_adam(s) ? "auto" : "0")},
          "Takes the place of --lasso for the lateral weights; auto goes by the training rows",
-         {"with --lateral data", WHEN(s.own<MachineSettings>().laterals == Laterals::data)},
+         lateral,
          Role::result,
          "0"},
+        {"lateral-rate", in_field(MACHINE(lateral_rate), number(1e-6, 1e3)), "1",
+         "The lateral weights' rate, as a multiple of their layer's", lateral, Role::result, "1"},
+        {"lateral-start", in_field(MACHINE(lateral_start), count(0, kMaxSteps)), "0",
+         "The step from which the data's lateral weights learn", lateral, Role::result, "0"},
         {"prior-rows",
          in_field(MACHINE(prior_rows), or_auto(number(0, 1e6))),
          {"auto with adam, else 0", WHEN(uses_adam(s) ? "auto" : "0")},
@@ -129,6 +136,8 @@ void size_machine_to_data(Settings& settings, const Dataset& data) {
   constexpr size_t kEnoughRows = 1200;
   own.prior_rows.settle(rows < kEnoughRows ? likeliest_prior_rows(data.profile.means, rows) : 0);
   own.lateral_lasso.settle(rows == 0 ? 0 : std::min(0.3, 300 / double(rows)));
+  if (own.lateral_start >= model.steps && model.optimizer.decay != Decay::none)
+    refuse("--lateral-start: there are only {} steps", *model.steps);
   require_step_memory(settings, data.width, own.samples);
 }
 

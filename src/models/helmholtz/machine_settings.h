@@ -9,7 +9,7 @@ namespace helmholtz {
 enum class Algorithm { wake_sleep, rws, vimco };
 enum class RecognitionPhase { wake, sleep, both };
 enum class DataBias { zero, mean };
-enum class Laterals { none, data };
+enum class Laterals { none, data, all };
 
 struct MachineSettings {
   Algorithm algorithm = Algorithm::wake_sleep;
@@ -18,6 +18,8 @@ struct MachineSettings {
   bool thinning = true;
   Laterals laterals = Laterals::none;
   Auto<double> lateral_lasso = 0.0;
+  double lateral_rate = 1;
+  uint64_t lateral_start = 0;
   Schedule recognition_rate;  // without phases, the same as the generative rate
   double initial_weights = 0;
   PerLayer<double> hidden_bias;

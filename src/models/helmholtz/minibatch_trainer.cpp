@@ -24,12 +24,12 @@ class MinibatchTrainer final : public MachineTrainer {
       : MachineTrainer(settings, data),
         prior_(pooled_prior(data.profile.means, data.profile.training_rows, own.prior_rows)),
         zeros_(words_for(data.width)),
-        ones_(words_for(data.width), ~Word{0}),
-        lateral_(data.width, data.width) {
+        ones_(words_for(data.width), ~Word{0}) {
     size_t below = data.width;
     for (const size_t width : settings.model.hidden) {
       generative_.emplace_back(width, below);
       recognition_.emplace_back(below, width);
+      lateral_.emplace_back(below, below);
       below = width;
     }
     generative_.emplace_back(0, below);
@@ -52,8 +52,10 @@ class MinibatchTrainer final : public MachineTrainer {
         }
         learn(net.generative[l], generative_[l], rates.decay * rates.generative[l], step, state);
       }
-      if (net.has_laterals())
-        learn_laterals(net.lateral, rates.decay * rates.generative[0], step, state);
+      for (size_t l = 0; net.has_laterals(l); ++l) {
+        if (step >= lateral_start(l))
+          learn_laterals(net, l, rates.decay * rates.generative[l], step, state);
+      }
       constrain_after(step, net);
     }
   }
@@ -73,7 +75,9 @@ class MinibatchTrainer final : public MachineTrainer {
           thin_out(weights_.generative, 0.25 / double(samples), stream);
           thin_out(weights_.recognition, 0.25 / double(samples), stream);
         }
-        if (machine.has_laterals()) add_to_laterals(example);
+        for (size_t l = 0; machine.has_laterals(l); ++l) {
+          if (step >= lateral_start(l)) add_to_laterals(l, example);
+        }
         add_example(machine.depth(), example);
       }
     }
@@ -102,21 +106,30 @@ class MinibatchTrainer final : public MachineTrainer {
     }
   }
 
-  void add_to_laterals(size_t example) {
-    lateral_.add_inputs(states(0, example));
-    for (size_t k = 0; k < own.samples; ++k) {
+  // Those of the data wait, so that the hidden units first learn all that they can.
+  uint64_t lateral_start(size_t layer) const { return layer == 0 ? own.lateral_start : 0; }
+
+  // An example's samples share their inputs in the data layer.
+  void add_to_laterals(size_t layer, size_t example) {
+    if (layer == 0) lateral_[0].add_inputs(states(0, example));
+    for (size_t k = 0, pass = example * own.samples; k < own.samples; ++k, ++pass) {
       if (weights_.generative[k] == 0) continue;
-      lateral_.add_term(sweep_[0].generative.logits.view().row(example * own.samples + k),
-                        sweep_[0].states[example],
-                        float(weights_.generative[k] / double(settings.batch)));
+      if (layer > 0) lateral_[layer].add_inputs(states(layer, pass));
+      lateral_[layer].add_term(sweep_[layer].generative.logits.view().row(pass),
+                               sweep_[layer].states[layer == 0 ? example : pass],
+                               float(weights_.generative[k] / double(settings.batch)));
     }
   }
 
-  void learn_laterals(View lateral, double rate, uint64_t step, const State& state) {
+  void learn_laterals(const Connections<float>& net, size_t layer, double layer_rate, uint64_t step,
+                      const State& state) {
+    const double rate = layer_rate * own.lateral_rate;
     Update update =
-        with_penalties(plan_update(settings.optimizer, rate, step), settings.optimizer, rate);
+        with_penalties(plan_update(settings.optimizer, rate, step - lateral_start(layer)),
+                       settings.optimizer, rate);
     update.lasso = float(rate * own.lateral_lasso);
-    lateral_.apply_laterally(lateral, update, state.moment_distance(), sweep_.scratch());
+    lateral_[layer].apply_laterally(net.lateral[layer], update, state.moment_distance(),
+                                    sweep_.scratch());
   }
 
   void sleep(const Machine& machine, Stream& stream) {
@@ -157,7 +170,7 @@ class MinibatchTrainer final : public MachineTrainer {
   PriorRows prior_;
   std::vector<Word> zeros_;
   std::vector<Word> ones_;
-  LayerGradient lateral_;
+  std::vector<LayerGradient> lateral_;
   std::vector<LayerGradient> generative_;
   std::vector<LayerGradient> recognition_;
   BitMatrix examples_;

@@ -122,7 +122,7 @@ std::vector<Picture> machine_pictures(const Fitted& model, const LiveUnits& live
                        ? fmt::format("the {} most active of {}", units.size(), machine.width(1))
                        : "all",
                    diagram.largest)}};
-  if (machine.has_laterals()) pictures.push_back(draw_laterals(machine.lateral));
+  if (machine.has_laterals(0)) pictures.push_back(draw_laterals(machine.lateral[0]));
   return pictures;
 }
 

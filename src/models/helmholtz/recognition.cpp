@@ -69,9 +69,9 @@ BitMatrix clean(const Machine& machine, ConstBits rows, LayerScratch& scratch) {
   layer.condition_on(machine.recognition[0], rows, scratch);
   const BitMatrix causes = layer.take_likeliest_states();
   layer.condition_on(machine.generative[0], causes, scratch);
-  if (!machine.has_laterals()) return layer.take_likeliest_states();
+  if (!machine.has_laterals(0)) return layer.take_likeliest_states();
   BitMatrix cleaned;
-  decide_in_turn(machine.lateral, {}, layer.logits, cleaned);
+  decide_in_turn(machine.lateral[0], {}, layer.logits, cleaned);
   return cleaned;
 }
 

@@ -28,9 +28,10 @@ void Sweep::wake(const Machine& machine, ConstBits data, size_t samples, Stream&
   recognize(machine, data, samples, stream);
   for (size_t l = 0; l <= machine.depth(); ++l) {
     predict_downward(machine, l, samples);
-    if (l == 0 && machine.has_laterals()) {
-      lateral_sums(machine.lateral, data, scratch_.product, lateral_sums_);
-      layers_[0].generative.score_with_laterals(lateral_sums_, layers_[0].states);
+    if (machine.has_laterals(l)) {
+      lateral_sums(machine.lateral[l], layers_[l].states, scratch_.product,
+                   layers_[l].lateral_sums);
+      layers_[l].generative.score_with_laterals(layers_[l].lateral_sums, layers_[l].states);
     } else {
       layers_[l].generative.score(passes_, layers_[l].states);
     }
@@ -42,8 +43,8 @@ void Sweep::dream(const Machine& machine, size_t count, Stream& stream) {
   layers_.resize(machine.depth() + 1);
   for (size_t l = layers_.size(); l-- > 0;) {
     predict_downward(machine, l, 1);
-    if (l == 0 && machine.has_laterals()) {
-      layers_[0].generative.draw_with_laterals(machine.lateral, stream, layers_[0].states);
+    if (machine.has_laterals(l)) {
+      layers_[l].generative.draw_with_laterals(machine.lateral[l], stream, layers_[l].states);
     } else {
       layers_[l].generative.draw(passes_, stream, scratch_, layers_[l].states);
     }

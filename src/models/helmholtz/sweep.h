@@ -16,6 +16,7 @@ class Sweep {
     BitMatrix states;         // [passes, units]; for the data, one row for each example
     Conditional generative;   // given the layer above
     Conditional recognition;  // given the layer below; empty for the data
+    Matrix lateral_sums;      // like the states
   };
 
   // Recognition draws `samples` explanations of each row of `data`. Row r of a hidden layer then
@@ -41,7 +42,6 @@ class Sweep {
   size_t passes_ = 0;
   std::vector<Layer> layers_;
   LayerScratch scratch_;
-  Matrix lateral_sums_;
   std::vector<double> log_weights_;
 };
 
