@@ -15,14 +15,14 @@
 namespace helmholtz {
 namespace {
 
-// Stored evaluations were asked for on purpose, so they come first, the most thorough leading. Of
-// the run's own results it is the validation split's, so that the test split shows only if asked
-// for.
+// Stored evaluations were asked for on purpose, so they come first, the most thorough leading,
+// which is an annealed one. Of the run's own results it is the validation split's, so that the test
+// split shows only if asked for.
 auto precedence(const std::string& source) {
   const std::vector<std::string> parts = split(source, "-");
   return std::tuple(parts.size() > 1, (parts[0] == "valid") == (parts.size() == 1),
                     -ptrdiff_t(parts.size()),
-                    parts.size() > 1 ? to_number(parts[1]).value_or(0) : 0);
+                    parts.size() > 1 ? to_number(parts[1]).value_or(HUGE_VAL) : 0);
 }
 
 std::string split_in_words(const std::string& source, DataRole role, const DataSettings& data) {

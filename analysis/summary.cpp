@@ -4,6 +4,8 @@
 
 #include <cmath>
 
+#include "store/ensembles.h"
+
 namespace helmholtz {
 namespace {
 
@@ -83,6 +85,7 @@ Summary summarise(const Survey& survey, const Metric& metric, std::optional<doub
       row.diverged += run.state == RunState::diverged ? 1 : 0;
     }
     row.measured = values.size();
+    row.ensembles = current_ensembles(survey, v);
     row.values = describe_sample(values);
     row.optimum = known_optimum(metric.figure.name, metric.role, variant.settings.data);
     if (target) {

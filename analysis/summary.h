@@ -17,6 +17,8 @@ struct VariantSummary {
   size_t diverged = 0;  // these count as failures
   Description values;
   double optimum = kNotANumber;
+  std::map<std::string, Measured> ensembles = {};  // evaluations of the mixture of its seeds
+
   size_t judged = 0;  // seeds that either succeeded or failed
   size_t successes = 0;
   size_t reached = 0;  // seeds that met the criterion at some evaluation

@@ -37,12 +37,31 @@ Cells variant_cells(const Summary& summary, const VariantSummary& row) {
                              {"min", row.values.least},
                              {"max", row.values.most},
                              {"optimum", row.optimum}});
+  for (const auto& [name, measured] : row.ensembles)
+    cells.emplace_back(fmt::format("ensemble_{}_log_likelihood_nats", replace_all(name, "-", "_")),
+                       value_of(measured.figures, "log_likelihood"));
   if (summary.success.empty()) return cells;
   cells.emplace_back("successes", row.successes);
   add_estimate(cells, "success_rate", proportion(double(row.successes), row.judged));
   cells.insert(cells.end(),
                {{"reached_target", row.reached}, {"median_steps_to_target", row.median_steps}});
   return cells;
+}
+
+// One row for each stored evaluation of a variant's mixture.
+Table ensemble_table(const Summary& summary) {
+  Table table;
+  for (const VariantSummary& row : summary.variants) {
+    for (const auto& [name, measured] : row.ensembles) {
+      Cells cells{{"variant", row.label}, {"evaluation", name}};
+      for (const char* wanted : {"members", "log_likelihood", "log_likelihood_stderr"}) {
+        if (const Figure* figure = find_figure(measured.figures, wanted))
+          cells.emplace_back(figure->key(), figure->value);
+      }
+      table.add_row(cells);
+    }
+  }
+  return table;
 }
 
 Cell source_and_key(const std::optional<Metric>& metric) {
@@ -121,7 +140,8 @@ std::vector<TitledTable> readable_tables(const Summary& summary) {
                             {"mean difference", in_words(pair.difference)},
                             {"probability of improvement", in_words(pair.improvement)}});
   }
-  std::vector<TitledTable> tables{centre, spread, success, compared};
+  std::vector<TitledTable> tables{
+      centre, spread, success, compared, {"The mixture of the seeds", ensemble_table(summary)}};
   std::erase_if(tables, [](const TitledTable& titled) { return titled.table.rows.empty(); });
   return tables;
 }
@@ -163,7 +183,9 @@ std::string format_summary(const Summary& summary, Format format) {
                   {"best_validation_median", summary.best_on_validation.value},
                   {"best_tested_by", source_and_key(summary.selection.tested_by)},
                   {"best_test_median", summary.best_on_test.value}});
-  return format_json(record, {{"variants", variants}, {"comparisons", comparisons}});
+  return format_json(record, {{"variants", variants},
+                              {"comparisons", comparisons},
+                              {"ensembles", ensemble_table(summary)}});
 }
 
 Table status_table(const Survey& survey, Format format) {

@@ -2,6 +2,7 @@
 #include "drivers/console.h"
 #include "drivers/training_commands.h"
 #include "drivers/workers.h"
+#include "store/ensembles.h"
 #include "store/evaluation_file.h"
 #include "study/study.h"
 
@@ -10,7 +11,7 @@ namespace {
 
 void add_figures(Cells& cells, const Figures& figures) {
   for (const Figure& figure : figures) {
-    const bool is_count = figure.name == "examples";
+    const bool is_count = figure.name == "examples" || figure.name == "members";
     cells.emplace_back(figure.key(), is_count ? Cell(uint64_t(figure.value)) : Cell(figure.value));
   }
 }
@@ -192,6 +193,42 @@ int evaluate_study(const Arguments& arguments, const EvaluateOptions& options, c
   });
 }
 
+int evaluate_ensembles(const Arguments& arguments, const EvaluateOptions& options,
+                       const Team& world, const Host& host) {
+  Survey found;  // known to the leader
+  size_t cores = 1;
+  world.together([&] { cores = jobs_in(arguments, world); });
+  const size_t variants = world.from_leader([&] {
+    if (!is_study(arguments.subject))
+      refuse("--ensemble mixes the seeds of a study, and {} is none", arguments.subject);
+    found = survey(arguments.subject, Detail::identity);
+    if (std::ranges::count(found.runs, RunState::finished, &RunRecord::state) == 0)
+      refuse("{} has no finished run: {}", arguments.subject, count_states(found.runs));
+    return found.study.variants.size();
+  });
+  DataLoader loader;
+  Table table;
+  for (size_t v = 0; v < variants; ++v) {
+    const std::vector<std::string> names = world.from_leader([&] {
+      const std::vector<fs::path> members = members_of(found, v);
+      return std::vector<std::string>(members.begin(), members.end());
+    });
+    if (names.empty()) continue;
+    const auto measured = evaluate_ensemble({names.begin(), names.end()}, options, loader, world,
+                                            among(host, v, variants), cores);
+    if (!measured) return report_stop(world);
+    if (!world.leads()) continue;
+    Cells cells{{"variant", label_of(found.study.variants[v].swept)}, {"data", measured->split}};
+    add_figures(cells, measured->figures);
+    table.add_row(cells);
+  }
+  return world.from_leader([&] {
+    if (!table.rows.empty())
+      print((variants == 1 ? format_record : format_table)(table, format_in(arguments)));
+    return status_of(found);
+  });
+}
+
 int run_evaluate(const Arguments& arguments, const Team& world) {
   EvaluateOptions options;
   Host host;
@@ -199,6 +236,7 @@ int run_evaluate(const Arguments& arguments, const Team& world) {
     options = evaluate_options_in(arguments);
     host = console_host(arguments.get("max-time", duration(), 0), "", world.leads());
   });
+  if (arguments.has("ensemble")) return evaluate_ensembles(arguments, options, world, host);
   return (is_study(arguments.subject) ? evaluate_study : evaluate_files)(arguments, options, world,
                                                                          host);
 }
@@ -207,6 +245,10 @@ int run_evaluate(const Arguments& arguments, const Team& world) {
 
 EvaluateOptions evaluate_options_in(const Arguments& arguments) {
   format_in(arguments);
+  for (const char* flag : {"snapshots", "exact", "annealing-steps"}) {
+    if (arguments.has("ensemble") && arguments.has(flag))
+      refuse("--{} does not go with --ensemble", flag);
+  }
   return {later_source_in(arguments),
           arguments.get("examples", count(1, UINT32_MAX), 0),
           {0, arguments.get("samples", or_auto(count(1, 1'000'000'000)), {}),
@@ -231,8 +273,10 @@ Command evaluate_command() {
            header_flag(),
            index_flag(),
            {"samples", "K",
-            "Importance samples per example [1000], or annealed chains [256]. 1 gives no "
+            "Plain importance sampling with K samples per example [annealing, with as much effort "
+            "as each needs]. For the energy model, its annealed chains [256]. 1 gives no "
             "likelihood"},
+           {"ensemble", "", "Measures the equal mixture of each variant's seeds"},
            {"examples", "N", "Takes only the first N"},
            {"exact", "",
             "Adds the exact likelihood, by enumeration. Layers of up to 10 units get it anyway"},

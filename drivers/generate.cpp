@@ -87,29 +87,31 @@ Command sample_command() {
 }
 
 Command recognize_command() {
-  return {.name = "recognize",
-          .usage = "recognize RUN --data FILE --out FILE",
-          .purpose =
-              "Gives a layer's activities for each example, the data cleaned through the first "
-              "layer, or "
-              "each example's cost in bits or energy in nats.",
-          .examples = {"recognize runs/table --data table.csv --layer 2 --out codes.npy",
-                       "recognize runs/table --data table.csv --output cleaned --out cleaned.csv"},
-          .flags = {{"data", "SOURCE", "The examples"},
-                    header_flag(),
-                    index_flag(),
-                    array_flag(),
-                    {"output", "WHAT",
-                     "activities or log-likelihood; for a Helmholtz machine cleaned or cost; for "
-                     "the energy model "
-                     "energy [activities]"},
-                    {"layer", "N", "Whose activities [1]"},
-                    {"samples", "K",
-                     "Passes to average for the cost, for layers above the first, and over a "
-                     "binarization by chance [64]"},
-                    parameters_flag()},
-          .run = run_recognize,
-          .needs = "a run"};
+  return {
+      .name = "recognize",
+      .usage = "recognize RUN --data FILE --out FILE",
+      .purpose =
+          "Gives a layer's activities for each example, the data cleaned through the first "
+          "layer, or "
+          "each example's cost in bits or energy in nats.",
+      .examples = {"recognize runs/table --data table.csv --layer 2 --out codes.npy",
+                   "recognize runs/table --data table.csv --output cleaned --out cleaned.csv"},
+      .flags =
+          {{"data", "SOURCE", "The examples"},
+           header_flag(),
+           index_flag(),
+           array_flag(),
+           {"output", "WHAT",
+            "activities or log-likelihood; for a Helmholtz machine cleaned or cost; for "
+            "the energy model "
+            "energy [activities]"},
+           {"layer", "N", "Whose activities [1]"},
+           {"samples", "K",
+            "Passes to average for the cost, for layers above the first, and over a "
+            "binarization by chance [64]. For the log-likelihood, importance samples [annealing]"},
+           parameters_flag()},
+      .run = run_recognize,
+      .needs = "a run"};
 }
 
 }  // namespace helmholtz

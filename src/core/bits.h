@@ -26,6 +26,13 @@ inline void set_bit(Word* row, size_t col, bool on = true) {
   row[col / kWordBits] |= Word(on) << (col % kWordBits);
 }
 
+inline void flip_bit(Word* row, size_t col) {
+  row[col / kWordBits] ^= Word{1} << (col % kWordBits);
+}
+inline void assign_bit(Word* row, size_t col, bool on) {
+  if (get_bit(row, col) != on) flip_bit(row, col);
+}
+
 // `cols` counts bits and `stride` counts words.
 template <class W>
 struct BitMatrixView {

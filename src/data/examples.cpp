@@ -19,6 +19,7 @@ Examples select_rows(const Examples& examples, std::span<const uint32_t> rows) {
   };
   if (examples.binary()) {
     gather(examples.bits, chosen.bits);
+    if (examples.counted.rows() > 0) gather(examples.counted, chosen.counted);
   } else {
     gather(examples.values, chosen.values);
   }

@@ -11,6 +11,16 @@
 
 namespace helmholtz {
 
+// Binary rows as a model takes them. Without rows of `counted` units, all count: see decisions.h.
+struct DataRows {
+  ConstBits states;
+  ConstBits counted = {};
+
+  DataRows slice(size_t first, size_t count) const {
+    return {states.slice(first, count), counted.rows > 0 ? counted.slice(first, count) : counted};
+  }
+};
+
 // Rows of data: binary ones as `bits`, any others as `values`.
 struct Examples {
   BitMatrix bits;
@@ -23,9 +33,11 @@ struct Examples {
   // data's subspace, less the logarithm of the warp's Jacobian.
   std::vector<float> cost_offsets;
 
+  BitMatrix counted;                  // beside `bits`, unless all of them count
   std::vector<float> baseline_costs;  // for whitened rows: in nats, under one Gaussian
 
   double cost_offset(size_t row) const { return cost_offsets.empty() ? 0 : cost_offsets[row]; }
+  DataRows rows() const { return {bits, counted}; }
   bool binary() const { return bits.cols() > 0; }
   size_t count() const { return binary() ? bits.rows() : values.rows(); }
   size_t width() const { return binary() ? bits.cols() : values.cols(); }

@@ -141,6 +141,38 @@ void log_probabilities(ConstView logits, ConstBits states, std::span<double> log
   });
 }
 
+double shifted_log_probability(std::span<const float> logits, const float* shift, float sign,
+                               const Word* states, const Word* counted, float* shifted) {
+  const float* row = logits.data();
+  double nats = 0;
+  for (size_t c = 0; c < logits.size();) {
+    Surprise total{splat(1), hn::Zero(kFloats)};
+    for (const size_t end = std::min(logits.size(), c + kMostFactors * kLanes); c < end;
+         c += kLanes) {
+      const Vector logit = hn::MulAdd(splat(sign), load(shift + c), load(row + c));
+      store(logit, shifted + c);
+      const Mask counts =
+          counted != nullptr ? load_states(counted, c) : hn::FirstN(kFloats, end - c);
+      const Mask surprising = hn::Xor(load_states(states, c), likelier_state(logit));
+      const Vector odds = hn::IfThenElseZero(counts, exp_of_minus_abs(logit));
+      total.product = hn::MulAdd(total.product, odds, total.product);
+      total.sum =
+          hn::IfThenElse(hn::And(counts, surprising), total.sum + hn::Abs(logit), total.sum);
+    }
+    nats += sum_of_lanes(total.sum + hn::Log(kFloats, total.product));
+  }
+  return -nats;
+}
+
+void silence_units(View logits, ConstBits counted) {
+  const auto repeats = uint32_t(logits.rows / counted.rows);
+  for (size_t r = 0; r < logits.rows; ++r) {
+    const Word* own = counted[uint32_t(r) / repeats];
+    for (size_t c = 0; c < logits.cols; c += kLanes)
+      store(hn::IfThenElse(load_states(own, c), load(logits[r] + c), splat(-100)), logits[r] + c);
+  }
+}
+
 void add_deltas(std::span<const float> logits, const Word* states, float weight, float* deltas) {
   const size_t cols = logits.size();
   const float* row = logits.data();
@@ -249,6 +281,8 @@ namespace helmholtz {
 
 HWY_EXPORT(draw_states);
 HWY_EXPORT(log_probabilities);
+HWY_EXPORT(shifted_log_probability);
+HWY_EXPORT(silence_units);
 HWY_EXPORT(add_deltas);
 HWY_EXPORT(logits_to_probabilities);
 HWY_EXPORT(pack_at_most);
@@ -268,6 +302,19 @@ void log_probabilities(ConstView logits, ConstBits states, std::span<double> log
   HELMHOLTZ_ASSERT(serves(logits.rows, log_probs.size()) && serves(states.rows, log_probs.size()));
   HWY_DYNAMIC_DISPATCH(log_probabilities)(logits, states, log_probs);
 }
+double shifted_log_probability(std::span<const float> logits, const float* shift, float sign,
+                               const Word* states, const Word* counted, float* shifted) {
+  HELMHOLTZ_ASSERT(starts_line(logits.data()) && starts_line(shift) && starts_line(shifted));
+  return HWY_DYNAMIC_DISPATCH(shifted_log_probability)(logits, shift, sign, states, counted,
+                                                       shifted);
+}
+
+void silence_units(View logits, ConstBits counted) {
+  HELMHOLTZ_ASSERT(is_padded(logits) && logits.cols == counted.cols &&
+                   serves(counted.rows, logits.rows));
+  HWY_DYNAMIC_DISPATCH(silence_units)(logits, counted);
+}
+
 void add_deltas(std::span<const float> logits, const Word* states, float weight, float* deltas) {
   HELMHOLTZ_ASSERT(starts_line(logits.data()) && starts_line(deltas));
   HWY_DYNAMIC_DISPATCH(add_deltas)(logits, states, weight, deltas);

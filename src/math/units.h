@@ -19,6 +19,15 @@ void draw_states(ConstView logits, ConstView uniforms, Bits states, std::span<do
 
 void log_probabilities(ConstView logits, ConstBits states, std::span<double> log_probs);
 
+// shifted = logits + sign * shift, for one row. Returns the log-probability of its `states` under
+// those, over the units that are `counted`, or all if that is null.
+double shifted_log_probability(std::span<const float> logits, const float* shift, float sign,
+                               const Word* states, const Word* counted, float* shifted);
+
+// Gives each unit that is not `counted` a logit under which being off is certain. It then adds
+// nothing to a log-probability or a gradient.
+void silence_units(View logits, ConstBits counted);
+
 // deltas += weight * (states - probabilities), for one row: the gradient of its log-probability.
 void add_deltas(std::span<const float> logits, const Word* states, float weight, float* deltas);
 

@@ -49,6 +49,11 @@ inline Figures evaluate_now(const Evaluation& evaluation) {
   return evaluation.conclude(total);
 }
 
+struct RowLikelihood {
+  double nats = 0;
+  double shortfall = 0;  // an estimate of how much too low it is
+};
+
 // `samples` is the effort spent on the likelihood; 1 or less spends none.
 struct EvaluationRequest {
   size_t rows = 0;  // the first so many of the examples

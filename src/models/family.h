@@ -71,11 +71,13 @@ struct Family {
 
   // Using a model. Callers go through Fitted.
   Evaluation (*plan_evaluation)(const Fitted&, const Examples&, const EvaluationRequest&);
-  // Settles the samples of a user's request, and refuses its parts that are for another family.
+  // Fills in what a user's request leaves open, and refuses its parts that are for another family.
   void (*complete_request)(const Fitted&, EvaluationRequest&) =
       [](const Fitted&, EvaluationRequest& request) { request.samples.settle(1); };
-  Examples (*sample)(const Fitted&, size_t count, Stream&);  // as the model takes them
-  // The request is settled. Nothing for an output that the family does not have.
+  LikelihoodMeter (*likelihoods)(const Fitted&,
+                                 Auto<size_t> samples) = nullptr;  // for a mixture of seeds
+  Examples (*sample)(const Fitted&, size_t count, Stream&);        // as the model takes them
+  // The request's layer is settled. Nothing for an output that the family does not have.
   std::optional<Recognizer> (*recognizer)(const Fitted&, const RecognitionRequest&) = nullptr;
   LayerUnits (*units)(const Fitted&,
                       size_t layer) = nullptr;  // a report's portrait needs these two

@@ -22,7 +22,6 @@ Examples Fitted::sample(size_t count, uint64_t seed, uint64_t block) const {
 Recognizer Fitted::recognizer(const RecognitionRequest& request) const {
   RecognitionRequest full = request;
   full.layer.settle(1);
-  full.samples.settle(64);
   if (full.layer < 1 || full.layer > settings.model.depth())
     refuse("--layer: the model has the layers 1 to {}", settings.model.depth());
   const Family& family = *settings.family;

@@ -17,6 +17,8 @@ struct RecognitionRequest {
   std::string output = "activities";
   Auto<size_t> layer;  // from 1
   Auto<size_t> samples;
+
+  size_t samples_or_usual() const { return samples.is_auto() ? 64 : *samples; }
 };
 
 // Gives one row for each example. Examples that are to be binarized by chance may be given as their
@@ -27,6 +29,9 @@ struct Recognizer {
   bool takes_samples = false;
   bool gives_data = false;  // bits with the data's columns, and not other real numbers
 };
+
+// Gives the likelihood of each of a block of examples.
+using LikelihoodMeter = std::function<std::vector<RowLikelihood>(const Examples&)>;
 
 // One hidden layer's units, for comparing them and telling the live ones from the dead.
 struct LayerUnits {

@@ -1,10 +1,15 @@
 #include "run/evaluating.h"
 
+#include <list>
+
+#include "core/limits.h"
 #include "data/real_rows.h"
 #include "formats/checksum.h"
 #include "formats/readers.h"
 #include "models/baseline.h"
+#include "models/ensemble.h"
 #include "models/family.h"
+#include "store/ensembles.h"
 #include "store/evaluation_file.h"
 
 namespace helmholtz {
@@ -53,10 +58,12 @@ Subject prepare(const TrainedModel& model, const EvaluateOptions& options, DataL
     request.rows = std::min(request.rows, options.examples);
   } else if (subject.examples.binary() && !subject.examples.cost_offsets.empty()) {
     // The generator has no end, so the effort must have one.
-    request.rows = std::min(request.rows, std::max<size_t>(2000, 5'000'000 / request.samples));
+    request.rows = std::min(
+        request.rows,
+        std::max<size_t>(2000, 5'000'000 / (request.samples.is_auto() ? 1000 : *request.samples)));
   }
 
-  basis.effort = std::to_string(*request.samples);
+  basis.effort = request.samples.is_auto() ? "annealed" : std::to_string(*request.samples);
   if (options.examples > 0) basis.effort += fmt::format("-first{}", request.rows);
   if (request.annealing_steps > 0) basis.effort += fmt::format("-steps{}", request.annealing_steps);
   if (options.request.exact) basis.effort += "-exact";
@@ -96,16 +103,42 @@ struct Task {
   Evaluation evaluation;
   Figures baseline;
   fs::path path;
+  uint32_t parameters = 0;  // their checksum
+
+  // The other members of a mixture. Whitening may have given each its own axes.
+  std::list<TrainedModel> others;
+  std::list<Examples> whitened;
+
+  Task(const std::vector<fs::path>& runs, const EvaluateOptions& options, DataLoader& loader,
+       const Team& team) {
+    const TrainedModel& first = result.model;
+    team.together([&] {
+      open(runs[0], options, loader);
+      require_working_memory(double(runs.size() * first.parameters.values().size_bytes()),
+                             "--ensemble");
+      std::vector<EnsembleMember> members{{first.fitted(), subject.examples}};
+      std::vector<uint32_t> checksums{parameters};
+      for (const fs::path& run : std::span(runs).subspan(1)) {
+        const TrainedModel& model = others.emplace_back(open_trained(run, options.parameters));
+        const bool own_axes = model.profile.whitens() &&
+                              !model.profile.whitening.has_axes_of(first.profile.whitening);
+        members.push_back({model.fitted(), own_axes ? whitened.emplace_back(
+                                                          prepare(model, options, loader).examples)
+                                                    : subject.examples});
+        checksums.push_back(model.checksum());
+      }
+      parameters = checksum_of_members(checksums);
+      evaluation = plan_ensemble_evaluation(members, subject.request);
+    });
+    path = evaluation_file_in(folder_of_run(first.file).parent_path(), subject.key.name);
+  }
 
   Task(const fs::path& run, const EvaluateOptions& options, DataLoader& loader, const Team& team) {
     const TrainedModel& model = result.model;
     team.together([&] {
-      result.model = open_trained(run, options.parameters);
-      subject = prepare(model, options, loader);
-      baseline = baseline_of(model, subject, loader);
+      open(run, options, loader);
       evaluation = model.fitted().plan_evaluation(subject.examples, subject.request);
     });
-    result.split = subject.split;
     result.remarks = evaluation.remarks;
     const bool snapshot = model.file.filename() != "run.h5";
     path =
@@ -113,6 +146,15 @@ struct Task {
                            subject.key.name + (snapshot ? "-" + model.file.stem().string() : ""));
   }
   Task(const Task&) = delete;  // the evaluation refers to the other members
+
+ private:
+  void open(const fs::path& run, const EvaluateOptions& options, DataLoader& loader) {
+    result.model = open_trained(run, options.parameters);
+    subject = prepare(result.model, options, loader);
+    baseline = baseline_of(result.model, subject, loader);
+    parameters = result.model.checksum();
+    result.split = subject.split;
+  }
 };
 
 // False if it was stopped.
@@ -120,7 +162,7 @@ bool carry_out(Task& task, const EvaluateOptions& options, bool store, const Tea
                const Host& host) {
   const TrainedModel& model = task.result.model;
   const Evaluation& evaluation = task.evaluation;
-  StoredEvaluation stored{subject_of(model.checksum(), fingerprint_of(task.subject.examples)),
+  StoredEvaluation stored{subject_of(task.parameters, fingerprint_of(task.subject.examples)),
                           model.header.step, task.subject.key.basis};
   const auto read_own = [&] {
     const auto found = read_evaluation(task.path);
@@ -133,8 +175,10 @@ bool carry_out(Task& task, const EvaluateOptions& options, bool store, const Tea
   if (team.leads() && stored.progress.blocks > 0 && evaluation.continues(stored.progress) &&
       stored.progress.blocks <
           evaluation.next_pause(stored.progress.blocks, stored.progress.tally)) {
-    host.note(fmt::format("Resuming the evaluation of {} at {}%", model.file.string(),
-                          100 * stored.progress.blocks / evaluation.blocks));
+    host.note(fmt::format(
+        "Resuming the evaluation of {} at {}%",
+        (task.others.empty() ? model.file : task.path.parent_path().parent_path()).string(),
+        100 * stored.progress.blocks / evaluation.blocks));
   }
 
   // Another command may be storing the same evaluation, and its result must stay.
@@ -171,6 +215,15 @@ bool carry_out(Task& task, const EvaluateOptions& options, bool store, const Tea
   return true;
 }
 
+std::optional<Measurement> spread_out(Task& task, const EvaluateOptions& options, bool store,
+                                      const Team& world, const Host& host, size_t cores) {
+  bool complete = false;
+  world.spread(cores, std::min<size_t>(cores, task.evaluation.blocks),
+               [&](const Team& team) { complete = carry_out(task, options, store, team, host); });
+  if (!complete) return std::nullopt;
+  return std::move(task.result);
+}
+
 }  // namespace
 
 EvaluationKey evaluation_key(const TrainedModel& model, const EvaluateOptions& options,
@@ -183,11 +236,15 @@ std::optional<Measurement> evaluate_run(const fs::path& run, const EvaluateOptio
                                         const Host& host, size_t cores) {
   Task task(run, options, loader, world);
   if (world.leads()) std::ranges::for_each(loader.take_accounts(), host.note);
-  bool complete = false;
-  world.spread(cores, std::min<size_t>(cores, task.evaluation.blocks),
-               [&](const Team& team) { complete = carry_out(task, options, store, team, host); });
-  if (!complete) return std::nullopt;
-  return std::move(task.result);
+  return spread_out(task, options, store, world, host, cores);
+}
+
+std::optional<Measurement> evaluate_ensemble(const std::vector<fs::path>& runs,
+                                             const EvaluateOptions& options, DataLoader& loader,
+                                             const Team& world, const Host& host, size_t cores) {
+  Task task(runs, options, loader, world);
+  if (world.leads()) std::ranges::for_each(loader.take_accounts(), host.note);
+  return spread_out(task, options, true, world, host, cores);
 }
 
 WorkList evaluation_work(const std::vector<fs::path>& files, const EvaluateOptions& options,

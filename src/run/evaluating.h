@@ -30,6 +30,12 @@ std::optional<Measurement> evaluate_run(const fs::path& run, const EvaluateOptio
                                         bool store, DataLoader& loader, const Team& world,
                                         const Host& host, size_t cores = 1);
 
+// The same for the mixture of a variant's `runs`, whose result is always stored. The measurement
+// has the first one's model.
+std::optional<Measurement> evaluate_ensemble(const std::vector<fs::path>& runs,
+                                             const EvaluateOptions& options, DataLoader& loader,
+                                             const Team& world, const Host& host, size_t cores);
+
 // Stores a result for each of the files, but for those on which another process is making this same
 // evaluation. It refers to all its arguments.
 WorkList evaluation_work(const std::vector<fs::path>& files, const EvaluateOptions& options,

@@ -67,9 +67,9 @@ std::optional<StoredEvaluation> read_evaluation(const fs::path& path) {
   }
 }
 
-std::map<std::string, StoredEvaluation> current_evaluations(const fs::path& run_folder,
-                                                            const RunFile& file,
-                                                            const RunIdentity& run) {
+std::map<std::string, StoredEvaluation> current_evaluations(
+    const fs::path& run_folder, const std::function<uint32_t(Parameters)>& checksum_for,
+    const RunIdentity& run) {
   std::map<std::string, StoredEvaluation> current;
   std::map<Parameters, uint32_t> checksums;
   for (const fs::path& path : evaluations_in(run_folder)) {
@@ -79,7 +79,7 @@ std::map<std::string, StoredEvaluation> current_evaluations(const fs::path& run_
     if (!stored || stored->figures.empty()) continue;
     if (stored->basis.data.empty()) stored->basis = basis_in_format_1(name, stored->subject, run);
     const Parameters which = name.ends_with("-last") ? Parameters::last : Parameters::best;
-    if (!checksums.contains(which)) checksums[which] = file.checksum(which);
+    if (!checksums.contains(which)) checksums[which] = checksum_for(which);
     const std::optional<DataRole> own = split_in(name);
     if (stored->subject.starts_with(subject_of(checksums[which], "")) &&
         (!own || stored->basis.data == basis_of_split(run, *own, "").data)) {

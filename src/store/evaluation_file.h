@@ -31,8 +31,8 @@ std::optional<StoredEvaluation> read_evaluation(const fs::path& path);
 
 // The complete evaluations in the folder that are of this run's parameters and data as they are
 // now, by name.
-std::map<std::string, StoredEvaluation> current_evaluations(const fs::path& run_folder,
-                                                            const RunFile& file,
-                                                            const RunIdentity& run);
+std::map<std::string, StoredEvaluation> current_evaluations(
+    const fs::path& run_folder, const std::function<uint32_t(Parameters)>& checksum_for,
+    const RunIdentity& run);
 
 }  // namespace helmholtz

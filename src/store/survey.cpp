@@ -25,7 +25,9 @@ void read_results(const RunFile& file, const RunIdentity& identity, RunRecord& r
   const std::string effort = std::to_string(criterion_of(identity.settings).samples);
   for (const auto& [split, figures] : file.results())
     run.results[split] = {figures, basis_of_split(identity, role_named(split), effort)};
-  for (const auto& [name, stored] : current_evaluations(folder_of_run(run.file), file, identity))
+  const auto checksum_for = [&](Parameters which) { return file.checksum(which); };
+  for (const auto& [name, stored] :
+       current_evaluations(folder_of_run(run.file), checksum_for, identity))
     run.results[name] = {stored.figures, stored.basis};
 }
 

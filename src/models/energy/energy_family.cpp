@@ -188,7 +188,8 @@ std::optional<Recognizer> energy_recognizer(const Fitted& model,
   const bool activities = request.output == "activities";
   const bool likelihood = request.output == "log-likelihood";
   if (!activities && !likelihood && request.output != "energy") return std::nullopt;
-  const double log_partition = likelihood ? estimate_log_partition(model, request.samples) : 0;
+  const double log_partition =
+      likelihood ? estimate_log_partition(model, request.samples_or_usual()) : 0;
   const auto apply = [=, layer = *request.layer](const Examples& rows) -> Examples {
     Landscape landscape;
     landscape.ascend(hierarchy, rows.values, true);
@@ -202,6 +203,14 @@ std::optional<Recognizer> energy_recognizer(const Fitted& model,
   };
   return Recognizer{activities ? hierarchy.layers[request.layer - 1].weights.cols : 1, apply,
                     likelihood};
+}
+
+LikelihoodMeter energy_likelihoods(const Fitted& model, Auto<size_t> samples) {
+  return [scores = model.recognizer({"log-likelihood", {}, samples})](const Examples& rows) {
+    std::vector<RowLikelihood> found;
+    for (const float nats : without_padding(scores.apply(rows).values)) found.push_back({nats});
+    return found;
+  };
 }
 
 // A unit matters if its output, which is in nats, varies by a hundredth.
@@ -247,6 +256,7 @@ const Family& energy_family() {
                                           request);
           },
       .complete_request = complete_energy_request,
+      .likelihoods = energy_likelihoods,
       .sample = draw_by_annealing,
       .recognizer = energy_recognizer,
       .units = energy_units,

@@ -61,7 +61,8 @@ double Enumeration::log_probability_with_laterals(ConstBits row) {
   LogSum total;
   for (size_t first = 0; first < table_.rows(); first += block) {
     copy_rows(table_.view().slice(first, block), lateral_layer_.logits);
-    lateral_layer_.score_with_laterals(joint_, row);
+    lateral_layer_.add_sums(joint_);
+    lateral_layer_.score(block, row);
     for (size_t h = 0; h < block; ++h)
       total.add(constants_[0][first + h] + lateral_layer_.log_probs[h]);
   }

@@ -17,6 +17,7 @@ class Enumeration {
 
   // In nats.
   double log_probability(ConstBits row);
+  double log_probability(const DataRows& row) { return log_probability(row.states); }
 
  private:
   double log_probability_with_laterals(ConstBits row);

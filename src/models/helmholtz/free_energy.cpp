@@ -4,15 +4,20 @@
 #include <numbers>
 #include <numeric>
 
+#include "formats/checksum.h"
 #include "math/log_sum.h"
 #include "models/helmholtz/bars_structure.h"
 #include "models/helmholtz/enumeration.h"
+#include "models/helmholtz/posterior.h"
 #include "models/helmholtz/sweep.h"
 
 namespace helmholtz {
 namespace {
 
 constexpr double kBitsPerNat = std::numbers::log2e;
+
+// For the free energy, where the likelihood comes from annealing.
+constexpr size_t kUsualSamples = 1000;
 
 // The columns of an example's measurements; the layers' shares come last.
 enum Quantity : size_t {
@@ -21,16 +26,26 @@ enum Quantity : size_t {
   kSleepObjective,
   kLogLikelihood,
   kEffectiveSamples,
+  kShortfall,
   kExactLogLikelihood,
   kFirstShare
 };
+
+RowLikelihood anneal_row(Posterior& posterior, const DataRows& row, uint64_t seed) {
+  Stream stream(seed, Purpose::annealing, 0, checksum(bytes_of(row.states.row(0))));
+  return posterior.log_likelihood(row, stream);
+}
 
 class Meter {
  public:
   Meter(Machine machine, const Examples& examples, const EvaluationRequest& request, uint64_t seed)
       : machine_(std::move(machine)), examples_(examples), request_(request), seed_(seed) {
+    if (request.samples.is_auto()) posterior_.emplace(machine_);
+    request_.samples.settle(kUsualSamples);
     if (request.exact) enumeration_.emplace(machine_);
   }
+
+  Meter(const Meter&) = delete;  // the posterior refers to the machine
 
   size_t quantities() const { return kFirstShare + machine_.depth() + 1; }
   size_t block_rows() const { return std::max<size_t>(1, kSweepRows / request_.samples); }
@@ -40,21 +55,26 @@ class Meter {
   template <class Take>
   void measure(uint64_t block, const StopRequest& stop, const Take& take) {
     const size_t first = block * block_rows();
-    const ConstBits data =
-        examples_.bits.view().slice(first, std::min(block_rows(), request_.rows - first));
+    const size_t rows = std::min(block_rows(), request_.rows - first);
+    const DataRows data = examples_.rows().slice(first, rows);
     Stream stream(seed_, Purpose::evaluation, 0, block);
-    values_.assign(data.rows * quantities(), 0);
-    weights_.assign(data.rows, {});
+    values_.assign(rows * quantities(), 0);
+    weights_.assign(rows, {});
     for (size_t done = 0; done < request_.samples; done += kSweepRows) {
       if (done > 0 && stop()) return;
       add_samples(data, std::min(kSweepRows, request_.samples - done), stream);
     }
-    const double sleep_objective = measure_sleep(divide_up(data.rows, 8), stream);
-    for (size_t r = 0; r < data.rows; ++r) {
+    const double sleep_objective = measure_sleep(divide_up(rows, 8), stream);
+    for (size_t r = 0; r < rows; ++r) {
       const std::span<double> values = values_of(r);
       values[kSleepObjective] = sleep_objective;
       values[kLogLikelihood] = weights_[r].log() - std::log(*request_.samples);
       values[kEffectiveSamples] = weights_[r].effective_samples();
+      if (posterior_) {
+        const RowLikelihood annealed = anneal_row(*posterior_, data.slice(r, 1), seed_);
+        values[kLogLikelihood] = annealed.nats;
+        values[kShortfall] = annealed.shortfall;
+      }
       if (enumeration_)
         values[kExactLogLikelihood] = enumeration_->log_probability(data.slice(r, 1));
       take(first + r, values);
@@ -73,6 +93,8 @@ class Meter {
     if (request_.samples > 1) {
       figures.push_back({"log_likelihood", "nats", total.mean(kLogLikelihood)});
       figures.push_back({"log_likelihood_stderr", "nats", total.standard_error(kLogLikelihood)});
+      if (posterior_)
+        figures.push_back({"log_likelihood_shortfall", "nats", total.mean(kShortfall)});
       figures.push_back({"effective_samples", "", total.mean(kEffectiveSamples)});
     }
     if (enumeration_) {
@@ -85,10 +107,10 @@ class Meter {
  private:
   std::span<double> values_of(size_t row) { return {&values_[row * quantities()], quantities()}; }
 
-  void add_samples(ConstBits data, size_t samples, Stream& stream) {
+  void add_samples(const DataRows& data, size_t samples, Stream& stream) {
     sweep_.wake(machine_, data, samples, stream);
     const std::vector<double>& log_weights = sweep_.log_weights();
-    for (size_t r = 0; r < data.rows; ++r) {
+    for (size_t r = 0; r < data.states.rows; ++r) {
       // This example's part of its mean cost, in bits.
       const auto cost = [&](const std::vector<double>& log_probs) {
         const double* own = &log_probs[r * samples];
@@ -121,6 +143,7 @@ class Meter {
   EvaluationRequest request_;
   uint64_t seed_;
   std::optional<Enumeration> enumeration_;
+  std::optional<Posterior> posterior_;
   Sweep sweep_;
   Sweep dreams_;
   std::vector<double> values_;
@@ -138,7 +161,7 @@ void add_cost(double bits, std::span<double> values) {
 
 Evaluation plan_machine_evaluation(const Fitted& model, const Examples& examples,
                                    const EvaluationRequest& request) {
-  const Machine machine = machine_in(model.parameters);
+  const Machine machine = machine_of(model);
   const DataSettings& data = model.settings.data;
   const auto meter = std::make_shared<Meter>(machine, examples, request, data.seed);
   const auto measure = [meter, &examples](uint64_t block, const StopRequest& stop) {
@@ -159,9 +182,29 @@ Evaluation plan_machine_evaluation(const Fitted& model, const Examples& examples
   };
   Evaluation evaluation{
       meter->blocks(), meter->quantities(), request.rows, meter->block_rows(), measure, conclude};
-  evaluation.remarks = {
-      {"likelihood_method", fmt::format("importance sampling, {} samples", *request.samples)}};
+  evaluation.remarks = {{"likelihood_method",
+                         request.samples.is_auto()
+                             ? "annealed importance sampling, adapted to each row"
+                             : fmt::format("importance sampling, {} samples", *request.samples)}};
   return evaluation;
+}
+
+LikelihoodMeter machine_likelihoods(const Fitted& model, Auto<size_t> samples) {
+  const auto machine = std::make_shared<Machine>(machine_of(model));
+  const auto posterior = std::make_shared<Posterior>(*machine);
+  return [=, seed = model.settings.data.seed](const Examples& examples) {
+    std::vector<RowLikelihood> found(examples.count());
+    Matrix sampled;
+    if (!samples.is_auto())  // each block with random numbers of its own
+      sampled = score_examples(*machine, examples, Score::log_likelihood_in_nats, samples,
+                               checksum(bytes_of(examples.bits.view().row(0)), uint32_t(seed)));
+    for (size_t r = 0; r < found.size(); ++r) {
+      found[r] = samples.is_auto() ? anneal_row(*posterior, examples.rows().slice(r, 1), seed)
+                                   : RowLikelihood{*sampled[r]};
+      found[r].nats -= examples.cost_offset(r) / kBitsPerNat;
+    }
+    return found;
+  };
 }
 
 Matrix score_examples(const Machine& machine, const Examples& examples, Score score, size_t samples,

@@ -17,6 +17,9 @@ namespace helmholtz {
 Evaluation plan_machine_evaluation(const Fitted& model, const Examples& examples,
                                    const EvaluationRequest& request);
 
+// Without `samples`, here and in a request, the likelihood comes from a Posterior.
+LikelihoodMeter machine_likelihoods(const Fitted& model, Auto<size_t> samples);
+
 enum class Score { free_energy_in_bits, log_likelihood_in_nats };
 
 // A column with each example's score, from `samples` explanations of it.

@@ -30,11 +30,10 @@ void Conditional::score(size_t count, ConstBits states) {
   log_probabilities(logits, states, log_probs);
 }
 
-void Conditional::score_with_laterals(ConstView sums, ConstBits states) {
+void Conditional::add_sums(ConstView sums) {
   const size_t each = logits.rows() / sums.rows;
   for (size_t r = 0; r < logits.rows(); ++r)
     std::transform(logits[r], logits[r] + logits.cols(), sums[r / each], logits[r], std::plus());
-  score(logits.rows(), states);
 }
 
 // A logit is above a logistic random number with the probability sigmoid(logit).

@@ -40,9 +40,9 @@ class Conditional {
   void draw(size_t count, Stream& stream, LayerScratch& scratch, BitMatrix& states);
   void score(size_t count, ConstBits states);
 
-  // With lateral weights, these two take the place of `score` and of `draw`. Each row of `sums` and
-  // of `states` serves the same consecutive rows of inputs.
-  void score_with_laterals(ConstView sums, ConstBits states);
+  // With lateral weights, the first comes before `score`, and the second takes the place of `draw`.
+  // Each row of `sums` serves as many consecutive rows as one of given states does.
+  void add_sums(ConstView sums);
   void draw_with_laterals(ConstView lateral, Stream& stream, BitMatrix& states);
 
   // Both use up the logits.

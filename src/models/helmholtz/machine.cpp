@@ -35,6 +35,12 @@ Machine machine_in(const State& state) {
   return find_connections(state.arrays(), state.values().data());
 }
 
+Machine machine_of(const Fitted& model) {
+  Machine machine = machine_in(model.parameters);
+  machine.decisions = std::make_shared<Decisions>(Decisions::of_bits(machine.width(0)));
+  return machine;
+}
+
 Connections<float> connections_in(State& state) {
   return find_connections(state.arrays(), state.values().data());
 }

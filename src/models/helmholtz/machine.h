@@ -1,10 +1,13 @@
 // The Helmholtz machine's parameters. Layer 0 is the data, and layer `depth` the top.
 #pragma once
 
+#include <memory>
 #include <vector>
 
 #include "core/state.h"
 #include "data/dataset.h"
+#include "data/decisions.h"
+#include "models/fitted.h"
 #include "models/helmholtz/layer.h"
 #include "models/helmholtz/machine_settings.h"
 
@@ -18,6 +21,9 @@ struct Connections {
   // [l] lies within layer l, as laterals.h has it. Only so many of the lowest layers have any.
   std::vector<MatrixView<T>> lateral = {};
 
+  // Of the data layer. Only rows that have counted units need it, and fantasies of a table.
+  std::shared_ptr<const Decisions> decisions = {};
+
   bool has_laterals(size_t layer) const { return layer < lateral.size(); }
   size_t depth() const { return recognition.size(); }
   size_t width(size_t layer) const { return generative[layer].cols; }
@@ -26,6 +32,7 @@ struct Connections {
 using Machine = Connections<const float>;
 
 Machine machine_in(const State& state);
+Machine machine_of(const Fitted& model);  // with its decisions
 Connections<float> connections_in(State& state);
 
 std::vector<Array> machine_arrays(size_t data_width, const std::vector<size_t>& hidden,

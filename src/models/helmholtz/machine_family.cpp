@@ -155,7 +155,6 @@ Criterion machine_criterion(const Settings& settings) {
 
 void complete_machine_request(const Fitted& model, EvaluationRequest& request) {
   if (request.annealing_steps > 0) refuse("--annealing-steps applies only to the energy model");
-  request.samples.settle(1000);
   request.exact = request.exact || Enumeration::is_cheap(machine_in(model.parameters));
 }
 
@@ -184,6 +183,7 @@ const Family& machine_family() {
                                           {"sleep_objective", {Better::lower}},
                                           {"log_likelihood", {Better::higher, true}},
                                           {"log_likelihood_stderr", {Better::lower, true}},
+                                          {"log_likelihood_shortfall", {Better::lower, true}},
                                           {"exact_log_likelihood", {Better::higher}},
                                           {"effective_samples", {Better::higher, true}},
                                           {"bars_found", {Better::higher}},
@@ -204,6 +204,7 @@ const Family& machine_family() {
                               .criterion = machine_criterion,
                               .plan_evaluation = plan_machine_evaluation,
                               .complete_request = complete_machine_request,
+                              .likelihoods = machine_likelihoods,
                               .sample = draw_fantasies,
                               .recognizer = machine_recognizer,
                               .units = machine_units,

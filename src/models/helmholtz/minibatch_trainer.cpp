@@ -67,7 +67,7 @@ class MinibatchTrainer final : public MachineTrainer {
     for (size_t first = 0; first < settings.batch; first += at_once) {
       examples_.reshape(std::min(at_once, settings.batch - first), data.width);
       batches.fill(step * settings.batch + first, stream, examples_);
-      sweep_.wake(machine, examples_, samples, stream);
+      sweep_.wake(machine, {examples_}, samples, stream);
       const std::span<const double> log_weights = sweep_.log_weights();
       for (size_t example = 0; example < examples_.rows(); ++example) {
         weigh_samples(own, log_weights.subspan(example * samples, samples), weights_);

@@ -79,10 +79,10 @@ BitMatrix clean(const Machine& machine, ConstBits rows, LayerScratch& scratch) {
 
 std::optional<Recognizer> machine_recognizer(const Fitted& model,
                                              const RecognitionRequest& request) {
-  const Machine machine = machine_in(model.parameters);
+  const Machine machine = machine_of(model);
   const uint64_t seed = model.settings.data.seed;
   const size_t layer = request.layer;
-  const size_t samples = request.samples;
+  const size_t samples = request.samples_or_usual();
   const bool by_chance = model.settings.data.binarize > Binarize::threshold;
   const auto sweep = std::make_shared<Sweep>();
 
@@ -120,11 +120,21 @@ std::optional<Recognizer> machine_recognizer(const Fitted& model,
   const size_t explanations = request.output == "cost" ? 1 : samples;
   const size_t binarizations =
       request.output == "cost" ? samples : size_t(std::ceil(std::sqrt(samples)));
+  const bool anneals = request.output == "log-likelihood" && request.samples.is_auto();
+  const LikelihoodMeter likelihoods = machine_likelihoods(model, {});
+  const auto scores_of = [=](Examples rows, size_t draws, uint64_t own_seed) {
+    if (!anneals) return score_examples(machine, rows, score, draws, own_seed);
+    rows.cost_offsets.clear();
+    Matrix column;
+    for (const RowLikelihood& found : likelihoods(rows))
+      column.append(std::array{float(found.nats)});
+    return column;
+  };
   const auto apply = [=](const Examples& rows) -> Examples {
-    if (rows.binary()) return {.values = score_examples(machine, rows, score, samples, seed)};
+    if (rows.binary()) return {.values = scores_of(rows, samples, seed)};
     return {.values = mean_over_binarizations(
                 rows, 1, binarizations, seed, [&](const Examples& drawn, Stream& stream) {
-                  return score_examples(machine, drawn, score, explanations, stream.word());
+                  return scores_of(drawn, explanations, stream.word());
                 })};
   };
   return Recognizer{1, apply, true};

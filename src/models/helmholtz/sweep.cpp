@@ -1,5 +1,7 @@
 #include "models/helmholtz/sweep.h"
 
+#include "math/units.h"
+#include "models/helmholtz/cells.h"
 #include "models/helmholtz/laterals.h"
 
 namespace helmholtz {
@@ -24,18 +26,56 @@ void Sweep::recognize(const Machine& machine, ConstBits data, size_t samples, St
   }
 }
 
-void Sweep::wake(const Machine& machine, ConstBits data, size_t samples, Stream& stream) {
-  recognize(machine, data, samples, stream);
+void Sweep::wake(const Machine& machine, const DataRows& data, size_t samples, Stream& stream) {
+  recognize(machine, data.states, samples, stream);
   for (size_t l = 0; l <= machine.depth(); ++l) {
+    Layer& layer = layers_[l];
     predict_downward(machine, l, samples);
     if (machine.has_laterals(l)) {
-      lateral_sums(machine.lateral[l], layers_[l].states, scratch_.product,
-                   layers_[l].lateral_sums);
-      layers_[l].generative.score_with_laterals(layers_[l].lateral_sums, layers_[l].states);
-    } else {
-      layers_[l].generative.score(passes_, layers_[l].states);
+      lateral_sums(machine.lateral[l], layer.states, scratch_.product, layer.lateral_sums);
+      layer.generative.add_sums(layer.lateral_sums);
     }
+    if (l > 0) layer.generative.score(passes_, layer.states);
+    if (l == 0) score_data(machine, data, stream);
   }
+}
+
+void Sweep::score_data(const Machine& machine, const DataRows& data, Stream& stream) {
+  Conditional& units = layers_[0].generative;
+  counted_ = data.counted;
+  drawn_states_.reshape(0, data.states.cols);
+  if (counted_.rows > 0 && machine.has_laterals(0)) draw_missing_cells(machine, stream);
+  if (counted_.rows > 0) silence_units(units.logits, has_drawn_cells() ? drawn_counted_ : counted_);
+  units.score(passes_, has_drawn_cells() ? drawn_states_ : layers_[0].states);
+  // The generative model proposed those cells, so their probabilities cancel in the weights.
+  for (size_t pass = 0; pass < drawn_states_.rows(); ++pass)
+    units.log_probs[pass] -= drawn_log_probs_[pass];
+}
+
+// A missing cell is a cause of the later ones, and so has to have a value.
+void Sweep::draw_missing_cells(const Machine& machine, Stream& stream) {
+  const Decisions& decisions = *machine.decisions;
+  const size_t samples = passes_ / counted_.rows;
+  std::vector<std::vector<size_t>> missing(counted_.rows);
+  for (size_t r = 0; r < counted_.rows; ++r) missing[r] = decisions.missing_columns(counted_[r]);
+  if (std::ranges::all_of(missing, &std::vector<size_t>::empty)) return;
+  drawn_states_.reshape(passes_, counted_.cols);
+  drawn_counted_.reshape(passes_, counted_.cols);
+  drawn_log_probs_.assign(passes_, 0);
+  for (size_t pass = 0; pass < passes_; ++pass) {
+    std::ranges::copy(layers_[0].states.view().row(pass / samples), drawn_states_[pass]);
+    std::ranges::copy(counted_.row(pass / samples), drawn_counted_[pass]);
+    const CellDrawer drawer{machine, layers_[0].generative.logits.view().row(pass),
+                            drawn_states_[pass], drawn_counted_[pass]};
+    for (const size_t column : missing[pass / samples])
+      drawn_log_probs_[pass] += drawer.draw(column, stream);
+  }
+}
+
+DataRows Sweep::data_of(size_t pass) const {
+  if (has_drawn_cells()) return DataRows{drawn_states_, drawn_counted_}.slice(pass, 1);
+  return DataRows{layers_[0].states, counted_}.slice(pass / (passes_ / layers_[0].states.rows()),
+                                                     1);
 }
 
 void Sweep::dream(const Machine& machine, size_t count, Stream& stream) {
@@ -43,11 +83,26 @@ void Sweep::dream(const Machine& machine, size_t count, Stream& stream) {
   layers_.resize(machine.depth() + 1);
   for (size_t l = layers_.size(); l-- > 0;) {
     predict_downward(machine, l, 1);
-    if (machine.has_laterals(l)) {
+    if (l == 0 && machine.decisions && !machine.decisions->are_bits(machine.width(0))) {
+      dream_cells(machine, stream);
+    } else if (machine.has_laterals(l)) {
       layers_[l].generative.draw_with_laterals(machine.lateral[l], stream, layers_[l].states);
     } else {
       layers_[l].generative.draw(passes_, stream, scratch_, layers_[l].states);
     }
+  }
+}
+
+void Sweep::dream_cells(const Machine& machine, Stream& stream) {
+  Layer& data = layers_[0];
+  data.states = BitMatrix(passes_, machine.width(0));
+  data.generative.log_probs.assign(passes_, 0);
+  std::vector<Word> counted(words_for(machine.width(0)));
+  for (size_t pass = 0; pass < passes_; ++pass) {
+    const CellDrawer drawer{machine, data.generative.logits.view().row(pass), data.states[pass],
+                            counted.data()};
+    for (size_t column = 0; column < machine.decisions->columns(); ++column)
+      data.generative.log_probs[pass] += drawer.draw(column, stream);
   }
 }
 

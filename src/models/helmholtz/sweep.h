@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include "data/examples.h"
 #include "models/helmholtz/machine.h"
 
 namespace helmholtz {
@@ -21,7 +22,7 @@ class Sweep {
 
   // Recognition draws `samples` explanations of each row of `data`. Row r of a hidden layer then
   // belongs to example r / samples.
-  void wake(const Machine& machine, ConstBits data, size_t samples, Stream& stream);
+  void wake(const Machine& machine, const DataRows& data, size_t samples, Stream& stream);
 
   // The generative model draws fantasies, and recognition scores their causes.
   void sleep(const Machine& machine, size_t count, Stream& stream);
@@ -33,13 +34,25 @@ class Sweep {
   LayerScratch& scratch() { return scratch_; }
   const Layer& operator[](size_t layer) const { return layers_[layer]; }
 
+  // The data of a pass of `wake`. Under lateral weights each pass has drawn the missing cells.
+  DataRows data_of(size_t pass) const;
+  bool has_drawn_cells() const { return drawn_states_.rows() > 0; }
+
   // For each pass: log p(data, explanation) - log q(explanation | data).
   const std::vector<double>& log_weights();
 
  private:
   void predict_downward(const Machine& machine, size_t layer, size_t group);
 
+  void score_data(const Machine& machine, const DataRows& data, Stream& stream);
+  void dream_cells(const Machine& machine, Stream& stream);
+  void draw_missing_cells(const Machine& machine, Stream& stream);
+
   size_t passes_ = 0;
+  ConstBits counted_;       // as `wake` was given them
+  BitMatrix drawn_states_;  // [passes, units], or none
+  BitMatrix drawn_counted_;
+  std::vector<double> drawn_log_probs_;
   std::vector<Layer> layers_;
   LayerScratch scratch_;
   std::vector<double> log_weights_;
