@@ -50,6 +50,7 @@ find_package(PkgConfig REQUIRED)
 pkg_check_modules(OpenBLAS REQUIRED IMPORTED_TARGET openblas)
 pkg_check_modules(Highway REQUIRED IMPORTED_TARGET libhwy>=1.0.3)
 pkg_check_modules(Zip REQUIRED IMPORTED_TARGET libzip)
+pkg_check_modules(Matio REQUIRED matio>=1.5.20)
 pkg_check_modules(Exif REQUIRED IMPORTED_TARGET libexif)
 
 add_compile_options(-Wall -Wextra -Wpedantic -Wshadow=local -Wno-missing-field-initializers
@@ -88,6 +89,10 @@ if(HELMHOLTZ_SANITIZE)  # these keep the kernels' vectors out of memory
 endif()
 add_folder(formats src/formats PUBLIC core PRIVATE hdf5::hdf5_hl hdf5::hdf5 ZLIB::ZLIB PNG::PNG
   JPEG::JPEG PkgConfig::Exif PkgConfig::Zip nlohmann_json::nlohmann_json)
+# Only matio itself: its pkg-config file may name an HDF5 that is not where it says.
+find_library(MATIO_LIBRARY matio HINTS ${Matio_LIBRARY_DIRS} ${Matio_LIBDIR} REQUIRED)
+target_link_libraries(formats PRIVATE ${MATIO_LIBRARY})
+target_include_directories(formats SYSTEM PRIVATE ${Matio_INCLUDEDIR})
 add_folder(data src/data PUBLIC formats math PRIVATE Boost::headers)
 add_folder(settings src/settings PUBLIC data)
 add_folder(models src/models PUBLIC settings)

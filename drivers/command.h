@@ -81,6 +81,7 @@ Command settings_command();
 Command report_command();
 Command sample_command();
 Command recognize_command();
+Command impute_command();
 Command compress_command();
 Command decompress_command();
 

@@ -45,7 +45,7 @@ int run_compress(const Arguments& arguments, const Team& /*world*/) {
   const fs::path out = arguments.required("out");
   const TrainedModel model = machine_of(arguments);
   check_output(out, inputs_of(model, file_of(source)));
-  BitsBackCoder coder(model.family().belief_net(model.parameters));
+  BitsBackCoder coder(model.family().belief_net(model.fitted()));
   Alternatives others;
   replace_file(out, [&](const fs::path& temporary) {
     ContainerWriter writer(temporary, coder);
@@ -89,7 +89,7 @@ int run_decompress(const Arguments& arguments, const Team& /*world*/) {
   const TrainedModel model = machine_of(arguments);
   check_output(out, inputs_of(model, in));
   check_array_format(out);
-  BitsBackCoder coder(model.family().belief_net(model.parameters));
+  BitsBackCoder coder(model.family().belief_net(model.fitted()));
   ContainerReader reader(in, coder);
   const bool images = reader.image().height > 0;
   write_array(out,

@@ -22,5 +22,6 @@ dependencies:
   - libpng
   - libjpeg-turbo
   - libexif
+  - libmatio
   - gtest
   - gmock

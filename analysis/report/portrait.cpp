@@ -6,8 +6,10 @@
 
 #include "analysis/features.h"
 #include "analysis/report/report.h"
+#include "data/cell_file.h"
 #include "data/real_rows.h"
 #include "data/sheet.h"
+#include "formats/text_cells.h"
 
 namespace helmholtz {
 namespace {
@@ -15,9 +17,38 @@ namespace {
 constexpr size_t kShownExamples = 48;
 constexpr size_t kMeasuredExamples = 500;
 
+void add_cells(Page& page, const Coding& coding, const Schema& schema, const Examples& examples,
+               const std::string& caption) {
+  constexpr size_t kRows = 6;
+  constexpr size_t kColumns = 8;
+  const std::vector<std::string> names = schema.kept_names();
+  Table table;
+  for (size_t r = 0; r < std::min(kRows, examples.count()); ++r) {
+    CellRow row = decode_cells(coding, examples.bits[r], nullptr);
+    if (examples.counted.rows() > 0) {
+      for (const size_t column : coding.decisions.missing_columns(examples.counted[r]))
+        row[column] = {"", kNotANumber};
+    }
+    row.resize(std::min(row.size(), kColumns));
+    std::vector<Cell>& cells = table.rows.emplace_back();
+    for (const OwnedCell& cell : row)
+      cells.emplace_back(std::string(without_apostrophe(text_of(cell))));
+  }
+  for (size_t c = 0; c < table.rows[0].size(); ++c)
+    table.columns.push_back(names.empty() ? fmt::format("column {}", c + 1) : names[c]);
+  page.table(caption + (coding.columns.size() > kColumns ? " These are the first columns." : "") +
+                 " A number stands as the mean of its bin.",
+             table);
+}
+
 void add_sheet(Page& page, const std::string& name, const TrainedModel& model,
                const Examples& examples, const std::string& caption) {
-  const Matrix values = examples.binary() ? to_floats(examples.bits) : examples.values;
+  const Coding* coding = model.profile.coding.get();
+  if (coding != nullptr && model.settings().data.image.height == 0)
+    return add_cells(page, *coding, model.profile.schema, examples, caption);
+  const Matrix values = coding != nullptr
+                            ? decode_numbers(*coding, examples)
+                            : (examples.binary() ? to_floats(examples.bits) : examples.values);
   const ImageShape image = model.settings().data.image;
   const bool per_picture = model.profile.whitens() && is_photographs(model.settings().data.train);
   page.picture(
@@ -87,8 +118,11 @@ std::vector<size_t> add_portrait(Page& page, const TrainedModel& model) {
   add_sheet(page, "fantasies", model, model.fitted().sample(kShownExamples, 1, 0),
             "Fantasies drawn from the model.");
   if (is_belief_net) add_costs(page, model, measured);
-  if (model.profile.whitens() && model.settings().data.image.height == 0 && shown.count() > 0)
-    add_histograms(page, model);
+  if (model.settings().data.image.height == 0) {
+    if (model.profile.whitens() && shown.count() > 0) add_histograms(page, model);
+    if (model.family().belief_net != nullptr && !model.profile.means.empty())
+      add_column_charts(page, model);
+  }
 
   Table census;
   for (size_t l = 0; l < layers.size(); ++l) {

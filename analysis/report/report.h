@@ -16,6 +16,7 @@ void add_outcome(Page& page, const Survey& survey, const Summary& summary);
 std::vector<size_t> add_portrait(Page& page, const TrainedModel& model);
 // Within the portrait of a model of real numbers. Its data must be at hand.
 void add_histograms(Page& page, const TrainedModel& model);
+void add_column_charts(Page& page, const TrainedModel& model);  // the same for a Helmholtz machine
 void add_development(Page& page, const TrainedModel& model, const std::vector<size_t>& live);
 void add_agreement(Page& page, const TrainedModel& model, const std::vector<size_t>& live,
                    std::span<const RunRecord> runs);

@@ -57,7 +57,7 @@ void append_csv(const Examples& block, std::string& text) {
   }
 }
 
-std::string npy_header(const ArrayPlan& plan) {
+std::string npy_header(const ArrayPlan& plan, std::string_view type) {
   const std::string shape = plan.keeps_image
                                 ? fmt::format("{}, {}", plan.image.height, plan.image.width)
                                 : std::to_string(plan.width);
@@ -65,13 +65,13 @@ std::string npy_header(const ArrayPlan& plan) {
   return std::string("\x93NUMPY\1\0\166\0", 10) +
          fmt::format("{:<117}\n",
                      fmt::format("{{'descr': '{}', 'fortran_order': False, 'shape': ({}, {}), }}",
-                                 plan.binary ? "|u1" : "<f4", plan.rows, shape));
+                                 type, plan.rows, shape));
 }
 
 void write_stream(const fs::path& path, bool npy, const ArrayPlan& plan,
                   const NextRows& next_rows) {
   std::ofstream file(path, std::ios::binary);
-  if (npy) file << npy_header(plan);
+  if (npy) file << npy_header(plan, plan.binary ? "|u1" : "<f4");
   if (!npy && !plan.names.empty()) file << format_table({plan.names, {}}, Format::csv);
   std::string bytes;
   size_t unflushed = 0;
@@ -88,21 +88,23 @@ void write_stream(const fs::path& path, bool npy, const ArrayPlan& plan,
   if (!file) fail("{}", std::strerror(errno));
 }
 
+template <class T>
+void write_hdf5_of(const fs::path& path, const ArrayPlan& plan, const T* values) {
+  hdf5::write(path, [&](const hdf5::Node& root) {
+    const hdf5::Node rows = root.add_scale("example", plan.rows);
+    const hdf5::Node columns = plan.names.empty() ? root.add_scale("column", plan.width)
+                                                  : root.add_scale("column", plan.names);
+    root.add_array(plan.name, values, {&rows, &columns});
+  });
+}
+
 void write_hdf5(const fs::path& path, const ArrayPlan& plan, const NextRows& next_rows) {
   require_memory(double(plan.rows) * double(plan.width) * (plan.binary ? 3 : 12),
                  "an HDF5 file of this size (.npy needs none)");
   std::string bytes;
   for_each_block(plan, next_rows, [&](const Examples& block) { append_raw(block, bytes); });
-  hdf5::write(path, [&](const hdf5::Node& root) {
-    const hdf5::Node rows = root.add_scale("example", plan.rows);
-    const hdf5::Node columns = plan.names.empty() ? root.add_scale("column", plan.width)
-                                                  : root.add_scale("column", plan.names);
-    if (plan.binary) {
-      root.add_array(plan.name, reinterpret_cast<const uint8_t*>(bytes.data()), {&rows, &columns});
-    } else {
-      root.add_array(plan.name, reinterpret_cast<const float*>(bytes.data()), {&rows, &columns});
-    }
-  });
+  if (plan.binary) return write_hdf5_of(path, plan, reinterpret_cast<const uint8_t*>(bytes.data()));
+  write_hdf5_of(path, plan, reinterpret_cast<const float*>(bytes.data()));
 }
 
 void write_sheet(const fs::path& path, const ArrayPlan& plan, const NextRows& next_rows) {
@@ -148,6 +150,24 @@ void write_array(const fs::path& path, const ArrayPlan& plan, const NextRows& ne
     if (format == ".h5") return write_hdf5(temporary, plan, next_rows);
     if (format == ".png") return write_sheet(temporary, plan, next_rows);
     write_stream(temporary, format == ".npy", plan, next_rows);
+  });
+}
+
+void write_doubles(const fs::path& path, const ArrayPlan& plan, std::span<const double> values) {
+  const std::string format = format_of(path);
+  if (format == ".png" || plan.binary) {
+    Examples all = plan.binary ? Examples{.bits = BitMatrix(plan.rows, plan.width)}
+                               : Examples{.values = Matrix(plan.rows, plan.width)};
+    for (size_t i = 0; i < values.size(); ++i) {
+      if (plan.binary) set_bit(all.bits[i / plan.width], i % plan.width, values[i] == 1);
+      if (!plan.binary)
+        all.values[i / plan.width][i % plan.width] = std::isnan(values[i]) ? 0 : float(values[i]);
+    }
+    return write_array(path, plan, [&] { return all; });
+  }
+  replace_file(path, [&](const fs::path& temporary) {
+    if (format == ".h5") return write_hdf5_of(temporary, plan, values.data());
+    write_file(temporary, npy_header(plan, "<f8") + std::string(bytes_of(values)));
   });
 }
 

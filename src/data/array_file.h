@@ -30,4 +30,7 @@ void check_array_format(const fs::path& path);
 void write_array(const fs::path& path, const ArrayPlan& plan,
                  const std::function<Examples()>& next_rows);
 
+// The same at full precision, for values that are in memory.
+void write_doubles(const fs::path& path, const ArrayPlan& plan, std::span<const double> values);
+
 }  // namespace helmholtz

@@ -19,6 +19,9 @@ class Batches {
   void fill(uint64_t position, Stream& stream, const Bits& out);
   void fill(uint64_t position, View out);
 
+  // With the counted units of a table, or else no rows of them.
+  void fill(uint64_t position, Stream& stream, BitMatrix& states, BitMatrix& counted);
+
  private:
   size_t row_at(uint64_t position);
 

@@ -8,7 +8,9 @@
 #include "core/error.h"
 #include "core/limits.h"
 #include "core/text.h"
+#include "data/table_reading.h"
 #include "formats/readers.h"
+#include "formats/text_cells.h"
 #include "math/units.h"
 
 namespace helmholtz {
@@ -16,25 +18,6 @@ namespace {
 
 void check_row_count(size_t rows) {
   if (rows > kMaxRows) refuse("its {} rows are over the limit of {}", rows, kMaxRows);
-}
-
-// As spreadsheets have under a table. In few rows of small counts it could be chance, unless it
-// goes past them.
-bool ends_in_totals(ConstView values) {
-  if (values.rows < 4) return false;
-  bool stands_out = false;
-  for (size_t c = 0; c < values.cols; ++c) {
-    const double last = values[values.rows - 1][c];
-    double sum = 0;
-    double largest = 0;
-    for (size_t r = 0; r + 1 < values.rows; ++r) {
-      sum += values[r][c];
-      largest = std::max<double>(largest, std::abs(values[r][c]));
-    }
-    if (std::abs(sum - last) > 1e-3 * std::max(largest, std::abs(last))) return false;
-    stands_out = stands_out || std::abs(last) > largest;
-  }
-  return stands_out && (values.cols > 2 || values.rows > 10);
 }
 
 class Collector final : public RowSink {
@@ -48,6 +31,8 @@ class Collector final : public RowSink {
   void add(std::span<const uint8_t> rows, const char* place, size_t number) override;
   void add(std::span<const float> rows, const char* place, size_t number) override;
   void add(std::span<const double> rows, const char* place, size_t number) override;
+  void add(std::span<const TextCell> row, size_t line) override;
+  bool wants_spelling() const override { return keeps_cells_; }
   void passed_over(const std::string& what) override { passed_over_.push_back(what); }
 
   DataFile finish(const std::string& source);
@@ -61,6 +46,12 @@ class Collector final : public RowSink {
 
   void reserve(const FileHead& head);
   void note_unused(const FileHead& head, const std::vector<bool>& wanted);
+  void keep_cells();
+  bool took_as_cells(const auto& rows, const char* place, size_t number);
+  void add_cells(const auto& cell_at, const char* place, size_t number);
+  void settle_cells();
+  [[noreturn]] void refuse_cell(const TextCell& cell, const char* place, size_t number,
+                                size_t column) const;
   bool store(ConstView rows);
   template <class T>
   bool store_bits(std::span<const T> rows);
@@ -68,6 +59,7 @@ class Collector final : public RowSink {
                                  size_t number) const;
 
   const ReadOptions& options_;
+  FileHead head_;
   Schema schema_;
   size_t columns_ = 0;  // in the file
   ColumnPlaces places_;
@@ -77,13 +69,18 @@ class Collector final : public RowSink {
   std::vector<float> rounded_;
   std::vector<float> chosen_;
   std::vector<Word> packed_;
+  std::vector<double> numbers_;
   Examples examples_;
+  bool keeps_cells_ = false;  // in place of the examples
+  CellTable cells_;
+  size_t cells_stored_ = 0;
   size_t rows_taken_ = 0;  // by `take_block`
   std::vector<std::string> passed_over_;
 };
 
 std::vector<bool> Collector::begin(const FileHead& head) {
   check_row_count(head.rows);
+  head_ = head;
   columns_ = count_columns(head);
   is_text_ = !head.first_column.empty();
   if (options_.schema == nullptr) schema_ = decide_schema(head, options_.layout);
@@ -95,6 +92,10 @@ std::vector<bool> Collector::begin(const FileHead& head) {
   std::vector<bool> wanted(columns_);
   for (const size_t place : places_) wanted[place] = true;
   note_unused(head, wanted);
+  const bool doubtful =
+      options_.schema == nullptr && has_doubtful_ids(schema_, head, options_.layout);
+  if (doubtful && options_.leeway != Leeway::anything) refuse_doubtful_ids(head);
+  if (doubtful || options_.always_cells) keep_cells();
   return wanted;
 }
 
@@ -128,22 +129,82 @@ void Collector::note_unused(const FileHead& head, const std::vector<bool>& wante
   const size_t unused = columns_ - places_.size();
   for (size_t c = 0, named = 0; c < columns_ && named < kMostNamed; ++c) {
     if (wanted[c]) continue;
-    const bool has_name = !head.names.empty() && !head.names[c].empty();
-    passed_over(fmt::format(
-        "{}column {}", c == 0 && has_index ? "the index in " : "",
-        has_name ? fmt::format("'{}'", excerpt(head.names[c])) : std::to_string(c + 1)));
+    passed_over((c == 0 && has_index ? "the index in " : "") + title_of_column(head, c));
     ++named;
   }
   if (unused > kMostNamed) passed_over(counted(unused - kMostNamed, "more column"));
 }
 
+// The rows so far were bits.
+void Collector::keep_cells() {
+  const bool has_index = !schema_.columns.empty() && schema_.columns[0].use == Schema::Use::index;
+  cells_ = empty_table(head_, places_, options_.kinds, has_index);
+  for (; cells_.rows < examples_.count(); ++cells_.rows)
+    for_each_one(examples_.bits.view().row(cells_.rows), [&](size_t c) {
+      cells_.columns[c].add(cells_.rows, {"", 1}, 0);
+    });
+  examples_.bits = {};
+  keeps_cells_ = true;
+}
+
+void Collector::add_cells(const auto& cell_at, const char* place, size_t number) {
+  for (size_t c = 0; c < places_.size(); ++c) {
+    const TextCell cell = cell_at(places_[c]);
+    const bool allowed = options_.leeway == Leeway::anything
+                             ? !std::isinf(cell.number)
+                             : cell.number == 0 || cell.number == 1 || is_gap(cell, true);
+    if (!allowed) refuse_cell(cell, place, number, places_[c]);
+    cells_.columns[c].add(cells_.rows, cell, number);
+    if (cell.number != 0 && ++cells_stored_ % (1U << 22U) == 0)
+      require_memory(24 * double(cells_stored_), "reading it");
+  }
+  check_row_count(++cells_.rows);
+}
+
+bool Collector::took_as_cells(const auto& rows, const char* place, size_t number) {
+  for (size_t first = 0; first < rows.size() && options_.leeway != Leeway::none && !keeps_cells_;
+       first += columns_) {
+    const auto is_bit = [&](size_t column) {
+      return rows[first + column] == 0 || rows[first + column] == 1;
+    };
+    if (!std::ranges::all_of(places_, is_bit)) keep_cells();
+  }
+  for (size_t first = 0; first < rows.size() && keeps_cells_; first += columns_)
+    add_cells(
+        [&](size_t column) {
+          return TextCell{"", as_typed(rows[first + column])};
+        },
+        place, number + first / columns_);
+  return keeps_cells_;
+}
+
+void Collector::add(std::span<const TextCell> row, size_t line) {
+  const auto is_odd = [&](size_t column) { return std::isnan(row[column].number); };
+  const auto odd = std::ranges::find_if(places_, is_odd);
+  if (odd != places_.end() && options_.leeway == Leeway::none)
+    refuse_cell(row[*odd], "line", line, *odd);
+  const auto is_bit = [&](size_t column) {
+    return row[column].number == 0 || row[column].number == 1;
+  };
+  if (!keeps_cells_ && options_.leeway != Leeway::none && !std::ranges::all_of(places_, is_bit))
+    keep_cells();
+  if (keeps_cells_) return add_cells([&](size_t column) { return row[column]; }, "line", line);
+  numbers_.resize(row.size());
+  std::ranges::transform(row, numbers_.begin(), &TextCell::number);
+  add(std::span<const double>(numbers_), "line", line);
+}
+
 void Collector::add(std::span<const uint8_t> rows, const char* place, size_t number) {
-  if (options_.binary && as_they_come_ && !options_.take_block && store_bits(rows)) return;
+  if (!keeps_cells_ && options_.binary && as_they_come_ && !options_.take_block && store_bits(rows))
+    return;
   rounded_.assign(rows.begin(), rows.end());
   add(rounded_, place, number);
 }
 
 void Collector::add(std::span<const float> rows, const char* place, size_t number) {
+  if (!keeps_cells_ && options_.binary && as_they_come_ && !options_.take_block && store_bits(rows))
+    return;
+  if (took_as_cells(rows, place, number)) return;
   const size_t width = places_.size();
   ConstView values{rows.data(), rows.size() / columns_, width, width};
   if (!as_they_come_) {
@@ -167,6 +228,7 @@ void Collector::add(std::span<const float> rows, const char* place, size_t numbe
 }
 
 void Collector::add(std::span<const double> rows, const char* place, size_t number) {
+  if (took_as_cells(rows, place, number)) return;
   rounded_.assign(rows.begin(), rows.end());
   add(rounded_, place, number);
   for (size_t first = 0; first < rows.size() && options_.precise; first += columns_) {
@@ -203,22 +265,57 @@ void Collector::refuse_value(std::span<const float> rows, const char* place, siz
   for (size_t i = 0;; ++i) {
     const float value = rows[i];
     const bool allowed = options_.binary ? value == 0 || value == 1 : std::isfinite(value);
-    if (allowed || std::ranges::count(places_, i % columns_) == 0) continue;
-    const std::string cell =
-        fmt::format("{} {}, column {}", place, number + i / columns_, i % columns_ + 1);
-    if (!std::isfinite(value))
-      refuse("{}: {} is not a finite number", cell, std::isnan(value) ? "NaN" : "the value");
-    refuse(
-        "{}: the value {} is neither 0 nor 1; give --binarize threshold, once or afresh for grey "
-        "data, or --drop-columns for labels",
-        cell, value);
+    if (!allowed && std::ranges::count(places_, i % columns_) > 0)
+      refuse_cell({"", as_typed(value)}, place, number + i / columns_, i % columns_);
   }
 }
 
+void Collector::refuse_cell(const TextCell& cell, const char* place, size_t number,
+                            size_t column) const {
+  const bool has_name = !head_.names.empty() && !head_.names[column].empty();
+  const std::string where =
+      fmt::format("{} {}, column {}{}", place, number, column + 1,
+                  has_name ? fmt::format(" ('{}')", excerpt(head_.names[column])) : "");
+  if (std::isfinite(cell.number))
+    refuse("{}: the value {} is neither 0 nor 1, as all of the training data was", where,
+           cell.number);
+  if (std::isinf(cell.number)) refuse("{}: the value is not a finite number", where);
+  std::string cause =
+      fmt::format("'{}' is {}", excerpt(cell.text),
+                  is_missing(cell.text) ? "a missing or infinite value" : "not a plain number");
+  if (cell.text.empty())
+    cause = std::string_view(place) == "line" ? "the cell is empty" : "NaN is not a finite number";
+  refuse("{}: {}{}", where, cause,
+         options_.binary ? ""
+                         : ". The energy model and --binarize take only numbers: leave the column "
+                           "out with --drop-columns, "
+                           "or use the Helmholtz machine without --binarize, which takes "
+                           "categories and gaps, and whose 'impute' fills them");
+}
+
+// A table that turns out to be bits beside its ids is taken as bits.
+void Collector::settle_cells() {
+  const SettledTable settled = settle_table(cells_, schema_);
+  std::ranges::copy(settled.left_out, std::back_inserter(passed_over_));
+  places_ = kept_places(schema_);
+  if (examples_.image.height * examples_.image.width != places_.size()) examples_.image = {};
+  if (!settled.is_bits) return;
+  examples_.bits = BitMatrix(cells_.rows, places_.size());
+  for (size_t c = 0; c < places_.size(); ++c)
+    cells_.columns[c].for_each(cells_.rows, [&](size_t row, const TextCell& cell) {
+      set_bit(examples_.bits[row], c, cell.number == 1);
+    });
+  cells_ = {};
+}
+
 DataFile Collector::finish(const std::string& source) {
-  if (examples_.count() == 0) refuse("it has no rows of data");
-  if (is_text_ && !options_.layout.guesses && ends_in_totals(examples_.values))
-    refuse("its last row is the sum of those above, and so no example: delete it");
+  if (examples_.count() + cells_.rows == 0) refuse("it has no rows of data");
+  if (is_text_ && !options_.layout.guesses) {
+    refuse_totals_in(examples_.values);
+    refuse_totals_in(cells_);
+  }
+  if (keeps_cells_ && options_.schema == nullptr && options_.leeway == Leeway::anything)
+    settle_cells();
   for (size_t c = 0; c < extents_.size(); ++c) {
     // Differences in the last digits of a double are rounding themselves.
     const auto [least, most, rounding] = extents_[c];
@@ -230,10 +327,12 @@ DataFile Collector::finish(const std::string& source) {
     }
   }
   const std::string account =
-      fmt::format("Read {}: {} of {}{}{}", source, counted(rows_taken_ + examples_.count(), "row"),
+      fmt::format("Read {}: {} of {}{}{}", source,
+                  counted(rows_taken_ + examples_.count() + cells_.rows, "row"),
                   counted(places_.size(), "column"), passed_over_.empty() ? "" : "; passed over ",
                   fmt::join(passed_over_, ", "));
-  return {std::move(examples_), std::move(schema_), account};
+  return {std::move(examples_), std::move(schema_), account,
+          std::move(cells_),    std::move(head_),   std::move(places_)};
 }
 
 }  // namespace
@@ -241,18 +340,22 @@ DataFile Collector::finish(const std::string& source) {
 DataFile read_data_file(const std::string& source, const ReadOptions& options) {
   return in_context(source, [&] {
     Collector rows(options);
-    read_rows(source, rows);
+    if (options.text != nullptr) {
+      TextKeeper keeper(rows, *options.text);
+      read_rows(source, keeper);
+    } else {
+      read_rows(source, rows);
+    }
     return rows.finish(source);
   });
 }
 
-Examples check_rows(std::span<const float> values, size_t width, bool binary) {
-  ReadOptions options;
-  options.binary = binary;
+DataFile check_rows(size_t width, const ReadOptions& options,
+                    const std::function<void(RowSink&)>& add) {
   Collector rows(options);
-  rows.begin({.shape = {width}, .rows = values.size() / width});
-  rows.add(values, "row", 1);
-  return rows.finish("").rows;
+  rows.begin({.shape = {width}});
+  add(rows);
+  return rows.finish("");
 }
 
 }  // namespace helmholtz

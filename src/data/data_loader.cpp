@@ -1,5 +1,6 @@
 #include "data/data_loader.h"
 
+#include <array>
 #include <set>
 
 #include "core/error.h"
@@ -40,6 +41,23 @@ ImageShape image_shape(const DataSettings& data, ImageShape known, size_t width)
          data.image.width, width);
 }
 
+ReadOptions options_for_training(const DataSettings& settings, const Profile& profile) {
+  return {.layout = settings.layout,
+          .binary = codes_cells(settings),
+          .precise = settings.input == Input::reals && !profile.whitens(),
+          .leeway = codes_cells(settings) ? Leeway::anything : Leeway::none,
+          .always_cells = settings.kinds != KindSettings{},
+          .kinds = settings.kinds};
+}
+
+bool are_same_data(const DataFile& first, const DataFile& second) {
+  if (!first.has_cells() || !second.has_cells())
+    return first.has_cells() == second.has_cells() && are_same_rows(first.rows, second.rows);
+  std::array hashes{row_hashes(first.cells), row_hashes(second.cells)};
+  for (std::vector<uint64_t>& rows : hashes) std::ranges::sort(rows);
+  return hashes[0] == hashes[1];
+}
+
 // Patches are cut at random places, so here it is the files that have to differ.
 bool are_same_photographs(const std::string& first, const std::string& second) {
   const auto checksums = [](const std::string& folder) {
@@ -51,6 +69,21 @@ bool are_same_photographs(const std::string& first, const std::string& second) {
 }
 
 }  // namespace
+
+ReadOptions options_for_cells(const LayoutSettings& layout, const Profile& profile) {
+  return {.layout = layout,
+          .schema = &profile.schema,
+          .binary = true,
+          .leeway = profile.coding ? Leeway::anything : Leeway::gaps,
+          .always_cells = true};
+}
+
+ReadOptions options_for_later(const DataSettings& settings, const Profile& profile) {
+  if (!codes_cells(settings)) return {.layout = settings.layout, .schema = &profile.schema};
+  ReadOptions options = options_for_cells(settings.layout, profile);
+  options.always_cells = profile.coding != nullptr;
+  return options;
+}
 
 std::string fingerprint_part(const std::string& fingerprint, const std::string& option) {
   for (const std::string& part : split(fingerprint, " ")) {
@@ -95,27 +128,30 @@ DataLoader::Source DataLoader::read_source(const DataSettings& data, const std::
 
 const DataLoader::Source& DataLoader::read(const DataSettings& settings, const std::string& source,
                                            Split split, const Profile& profile) {
-  const ReadOptions options{.layout = settings.layout,
-                            .schema = split == Split::train ? nullptr : &profile.schema,
-                            .binary = takes_only_bits(settings),
-                            .precise = settings.input == Input::reals && !profile.whitens()};
-  Reading reading{source, settings, split, options.schema == nullptr ? Schema() : profile.schema};
+  const bool is_new = split == Split::train && !profile.coding;
+  const ReadOptions options =
+      is_new ? options_for_training(settings, profile) : options_for_later(settings, profile);
+  Reading reading{source, settings, split, is_new ? Schema() : profile.schema,
+                  options.always_cells};
   if (is_table(source)) {
     reading.settings = {.input = options.binary ? Input::bits : Input::reals,
-                        .layout = options.layout};
+                        .layout = options.layout,
+                        .kinds = options.kinds};
     reading.split = std::min(split, Split::valid);
   }
   auto entry = std::ranges::find(files_, reading,
                                  [](const auto& file) -> const Reading& { return file.first; });
   if (entry == files_.end()) {
     Source loaded = read_source(settings, source, split, options);
-    loaded.fingerprint = source == kBars ? kBars : fingerprint_of(loaded.rows);
+    loaded.fingerprint =
+        loaded.has_cells() ? fingerprint_of(loaded.cells) : fingerprint_of(loaded.rows);
+    if (source == kBars) loaded.fingerprint = kBars;
     if (!loaded.account.empty()) accounts_.push_back(loaded.account);
     entry = files_.emplace(entry, std::move(reading), std::move(loaded));
   }
   const Source& found = entry->second;
-  if (options.schema != nullptr && found.rows.width() != options.schema->width()) {
-    refuse("{}: its rows have {} values, and the model's data has {}", source, found.rows.width(),
+  if (options.schema != nullptr && found.width() != options.schema->width()) {
+    refuse("{}: its rows have {} values, and the model's data has {}", source, found.width(),
            options.schema->width());
   }
   return found;
@@ -127,10 +163,7 @@ LaterData DataLoader::later_data(const DataSettings& trained, const Profile& pro
   if (settings.final_examples == 0) settings.final_examples = 100'000;
   const Source& found = read(settings, source, Split::test, profile);
   return {in_context(source,
-                     [&] {
-                       return prepare_held_out(found.rows, count_from(0, found.rows.count()),
-                                               settings, profile, Split::test, draw);
-                     }),
+                     [&] { return prepare_later(found, settings, profile, Split::test, draw); }),
           found.fingerprint};
 }
 
@@ -138,13 +171,21 @@ const DataLoader::Source& DataLoader::load_training_rows(const DataSettings& set
                                                          Dataset& data) {
   DataSettings& own = data.settings;
   const Source& source = read(settings, own.train, Split::train, data.profile);
-  const RowSplit split =
-      split_rows(source.rows.count(), gives_up_rows(own) ? own.holdout : 0, own.seed);
+  const RowSplit split = split_rows(source.count(), gives_up_rows(own) ? own.holdout : 0, own.seed);
   data.fingerprint = "data=" + source.fingerprint;
-  data.width = source.rows.width();
-  data.profile.schema = source.schema;
+  data.width = source.width();
+  if (!data.profile.coding) data.profile.schema = source.schema;
   data.profile.training_rows = split.train.size();
   const ImageShape image = image_shape(own, source.rows.image, data.width);
+  if (source.has_cells()) {
+    in_context(own.train, [&] { prepare_cells(source.cells, split, image.height > 0, data); });
+    own.image = image;
+    const std::string kinds =
+        kinds_in_words(*data.profile.coding, data.profile.schema.kept_names());
+    if (!accounts_.empty() && accounts_.back() == source.account) accounts_.push_back(kinds);
+    return source;
+  }
+  if (own.bins > 0) refuse("--bins would have no effect: {} holds only bits", own.train);
   if (settings.input == Input::reals) {
     prepare_real_rows(source.rows.values, split, data);
   } else {
@@ -168,13 +209,12 @@ const DataLoader::Source& DataLoader::load_training_rows(const DataSettings& set
 
 const Dataset& DataLoader::dataset(const DataSettings& given, ShardRange range,
                                    const Profile* stored) {
-  const bool whitened = stored != nullptr && stored->whitens();
-  const bool same_whitening =
-      whitened ? latest_.profile.whitening.has_axes_of(stored->whitening) : !latest_was_stored_;
-  if (latest_given_ == given && latest_.range == range && same_whitening) return latest_;
+  const bool is_stored = stored != nullptr && stored->is_fitted();
+  const bool same_fit = is_stored ? latest_.profile.has_fit_of(*stored) : !latest_was_stored_;
+  if (latest_given_ == given && latest_.range == range && same_fit) return latest_;
   latest_given_.reset();
   latest_ = {};
-  Dataset data{.settings = given, .profile = whitened ? *stored : Profile{}, .range = range};
+  Dataset data{.settings = given, .profile = is_stored ? *stored : Profile{}, .range = range};
   DataSettings& own = data.settings;
   std::vector<std::pair<std::string, const Source*>> splits;  // by their options
   if (own.train == kBars) {
@@ -198,13 +238,10 @@ const Dataset& DataLoader::dataset(const DataSettings& given, ShardRange range,
     data.fingerprint +=
         fmt::format(" {}={}", option, found == nullptr ? "none" : found->fingerprint);
     if (found == nullptr) return;
-    into = in_context(source, [&] {
-      return prepare_held_out(found->rows, count_from(0, found->rows.count()), own, data.profile,
-                              split);
-    });
+    into = in_context(source, [&] { return prepare_later(*found, own, data.profile, split); });
     if (source == kBars || own.layout.guesses) return;
     for (const auto& [earlier, other] : splits) {
-      if (are_same_rows(other->rows, found->rows) ||
+      if (are_same_data(*other, *found) ||
           are_same_photographs(earlier == "data" ? own.train : own.valid, source))
         refuse("--{} holds the same data as --{}, so its figures would be too good", option,
                earlier);
@@ -220,7 +257,7 @@ const Dataset& DataLoader::dataset(const DataSettings& given, ShardRange range,
   load("test", own.test, Split::test, data.test);
   latest_ = std::move(data);
   latest_given_ = given;
-  latest_was_stored_ = whitened;
+  latest_was_stored_ = is_stored;
   return latest_;
 }
 

@@ -18,8 +18,8 @@ struct LaterData {
 // From settings to data that a model can use. It reads each file once, however many runs use it.
 class DataLoader {
  public:
-  // Valid until the next call. A `stored` profile's whitening is used in place of a new fit, whose
-  // axes could differ from one processor to another.
+  // Valid until the next call. A `stored` profile's whitening or coding is used in place of a new
+  // fit, which could differ from one processor or version to another.
   const Dataset& dataset(const DataSettings& given, ShardRange range,
                          const Profile* stored = nullptr);
 
@@ -48,6 +48,7 @@ class DataLoader {
     DataSettings settings;
     Split split;
     Schema schema;
+    bool as_cells;
 
     bool operator==(const Reading&) const = default;
   };
@@ -61,9 +62,14 @@ class DataLoader {
   std::list<std::pair<Reading, Source>> files_;
   std::vector<std::string> accounts_;
   std::optional<DataSettings> latest_given_;
-  bool latest_was_stored_ = false;  // its whitening
+  bool latest_was_stored_ = false;  // its whitening or coding
   Dataset latest_;
 };
+
+// How a run reads any file but its first.
+ReadOptions options_for_later(const DataSettings& settings, const Profile& profile);
+ReadOptions options_for_cells(const LayoutSettings& layout,
+                              const Profile& profile);  // even if all are bits
 
 // A run's fingerprint has a part for each split, as in "data=4x3-f92002ae valid=none test=none".
 std::string fingerprint_part(const std::string& fingerprint, const std::string& option);

@@ -55,7 +55,20 @@ struct LayoutSettings {
   auto operator<=>(const LayoutSettings&) const = default;
 };
 
-// What a model takes: bits, which grey data is binarized to, or real numbers, which are whitened.
+enum class ColumnKind { binary, categorical, ordinal, real };
+
+// What the user says of a table's columns. Each list is as for --drop-columns, or "all".
+struct KindSettings {
+  std::string categorical;
+  std::string ordinal;
+  std::string real;
+  std::string gap_is_level;
+
+  auto operator<=>(const KindSettings&) const = default;
+};
+
+// What a model takes: bits, which a table is coded in and grey data may be binarized to, or real
+// numbers, which are whitened.
 enum class Input { bits, reals };
 
 struct DataSettings {
@@ -67,6 +80,9 @@ struct DataSettings {
   double holdout = 0;  // the share of a file's rows that become the validation split
   LayoutSettings layout;
   ImageShape image;
+
+  KindSettings kinds;
+  size_t bins = 0;  // of an ordered column; 0 leaves them to the data
 
   Binarize binarize = Binarize::none;
   Auto<double> white;
@@ -87,7 +103,7 @@ struct DataSettings {
   bool operator==(const DataSettings&) const = default;
 };
 
-inline bool takes_only_bits(const DataSettings& data) {
+inline bool codes_cells(const DataSettings& data) {
   return data.input == Input::bits && data.binarize == Binarize::none;
 }
 

@@ -9,6 +9,7 @@
 #include <algorithm>
 #include <array>
 #include <cstdint>
+#include <map>
 #include <vector>
 
 #include "core/bits.h"
@@ -22,6 +23,11 @@ struct Decisions {
   std::vector<uint32_t> firsts{0};        // column c has the units from firsts[c] to firsts[c + 1]
   std::vector<std::array<Node, 2>> next;  // after a unit that is off, or on; always a later one
 
+  // Recognition has to tell a gap from a cell whose decisions are all "no". So a column that had
+  // gaps in training has one more unit, which is on for a gap. These follow all others, and never
+  // count.
+  std::map<size_t, size_t> gap_units = {};  // by column
+
   static Decisions of_bits(size_t columns) {
     Decisions bits{{}, std::vector<std::array<Node, 2>>(columns, {~0, ~1})};
     for (uint32_t c = 0; c <= columns; ++c) bits.firsts.push_back(c);
@@ -30,10 +36,10 @@ struct Decisions {
 
   size_t columns() const { return firsts.size() - 1; }
   size_t units() const { return next.size(); }
+  size_t width() const { return units() + gap_units.size(); }
   size_t leaves(size_t column) const { return firsts[column + 1] - firsts[column] + 1; }
-  // Whether a layer of this width is nothing but the columns' bits.
-  bool are_bits(size_t width) const {
-    return units() == width && columns() == width &&
+  bool are_bits() const {
+    return width() == columns() && gap_units.empty() &&
            std::ranges::adjacent_find(firsts) == firsts.end();
   }
 
@@ -53,9 +59,37 @@ struct Decisions {
     return size_t(~node);
   }
 
+  void clear(size_t column, Word* units) const {
+    for (size_t unit = firsts[column]; unit < firsts[column + 1]; ++unit)
+      assign_bit(units, unit, false);
+  }
+
+  void mark_gap(size_t column, Word* states) const {
+    if (const auto found = gap_units.find(column); found != gap_units.end())
+      set_bit(states, found->second);
+  }
+
+  // Adds `weight` times each leaf's probability to `sums`, given the units' logits.
+  void add_chances(size_t column, const float* logits, double weight, std::span<double> sums) const;
+
+  using Path = std::vector<std::pair<size_t, bool>>;  // units, with their states
+  std::vector<Path> paths(size_t column) const;       // to each leaf
+
+  // For units that are off in both until then.
+  static void follow(const Path& path, Word* states, Word* counted) {
+    for (const auto& [unit, on] : path) {
+      set_bit(states, unit, on);
+      set_bit(counted, unit);
+    }
+  }
+
   size_t leaf_in(size_t column, const Word* states) const {
     return walk(column, [&](size_t unit) { return get_bit(states, unit); });
   }
 };
+
+// Of rows with a value for each unit, each column's first: for an ordered one, that of "is it in
+// the upper half?". A column without units gets 0.
+Matrix first_decisions(const Decisions& decisions, ConstView rows);
 
 }  // namespace helmholtz

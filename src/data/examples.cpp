@@ -55,6 +55,10 @@ std::string fingerprint_of(const Examples& examples) {
   const ConstBits bits = examples.bits;
   const ConstView values = examples.values;
   uint32_t sum = checksum(bytes_of(std::span(bits.data, bits.rows * bits.stride)));
+  if (examples.counted.rows() > 0)
+    sum =
+        checksum(bytes_of(examples.cost_offsets),
+                 checksum(bytes_of(std::span(examples.counted[0], bits.rows * bits.stride)), sum));
   const size_t run = values.stride == values.cols ? values.rows : 1;  // rows that lie together
   for (size_t r = 0; r < values.rows; r += run)
     sum = checksum(bytes_of(std::span(values[r], run * values.cols)), sum);

@@ -29,7 +29,8 @@ struct Examples {
 
   // What to add to a model's cost of each row, in that cost's unit, or none. For a generator's
   // draws this is a control variate: its mean cost less what it spent on the draw, which keeps the
-  // mean and removes most of the noise. For whitened rows it is the price of lying off the training
+  // mean and removes most of the noise. For a table's cells it is their
+  // cost within their bins. For whitened rows it is the price of lying off the training
   // data's subspace, less the logarithm of the warp's Jacobian.
   std::vector<float> cost_offsets;
 

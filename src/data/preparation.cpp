@@ -34,6 +34,33 @@ void prepare_binary_rows(const Examples& rows, const RowSplit& split, Dataset& d
   data.shards = deal_shards(std::move(train), data.range);
 }
 
+void prepare_cells(const CellTable& table, const RowSplit& split, bool images, Dataset& data) {
+  Profile& profile = data.profile;
+  if (!profile.coding)
+    profile.coding =
+        std::make_shared<Coding>(fit_coding(table, split.train, data.settings.bins, images));
+  const Examples all = encode_cells(*profile.coding, table);
+  Examples train = select_rows(all, split.train);
+  data.width = all.width();
+  data.sample = slice_rows(train, 0, sample_rows(data));
+  data.valid = has_validation(data.settings) ? select_rows(all, split.valid) : data.sample;
+  // A unit may count in few rows, or in none, so each gets half a one and half a zero more.
+  const std::vector<double> counted = column_means({.bits = train.counted});
+  const double half = 0.5 / double(train.count());
+  profile.means = column_means(train);
+  for (size_t unit = 0; unit < data.width; ++unit)
+    profile.means[unit] =
+        counted[unit] > 0 ? (profile.means[unit] + half) / (counted[unit] + 2 * half) : 0.5;
+  data.shards = deal_shards(std::move(train), data.range);
+}
+
+Examples prepare_later(const DataFile& file, const DataSettings& settings, const Profile& profile,
+                       Split split, Draw draw) {
+  if (file.has_cells()) return encode_cells(*profile.cell_coding(), file.cells);
+  return prepare_held_out(file.rows, count_from(0, file.rows.count()), settings, profile, split,
+                          draw);
+}
+
 void prepare_real_rows(ConstView rows, const RowSplit& split, Dataset& data) {
   DataSettings& settings = data.settings;
   Profile& profile = data.profile;

@@ -1,6 +1,7 @@
 // From the rows of a file to those that a model takes.
 #pragma once
 
+#include "data/data_file.h"
 #include "data/dataset.h"
 
 namespace helmholtz {
@@ -14,6 +15,10 @@ enum class Split : uint32_t { train, valid, test };
 void prepare_binary_rows(const Examples& rows, const RowSplit& split, Dataset& data);
 void prepare_real_rows(ConstView rows, const RowSplit& split, Dataset& data);
 
+// The same for a table of cells, which gets a coding unless the profile has one, and its validation
+// rows.
+void prepare_cells(const CellTable& table, const RowSplit& split, bool images, Dataset& data);
+
 // Whether rows that are binarized by chance are drawn now, or left as probabilities. Rounded real
 // values get their noise now, or none.
 enum class Draw { now, later };
@@ -23,5 +28,9 @@ enum class Draw { now, later };
 Examples prepare_held_out(const Examples& rows, std::vector<uint32_t> chosen,
                           const DataSettings& settings, const Profile& profile, Split split,
                           Draw draw = Draw::now);
+
+// All the rows of a later file, or its cells.
+Examples prepare_later(const DataFile& file, const DataSettings& settings, const Profile& profile,
+                       Split split, Draw draw = Draw::now);
 
 }  // namespace helmholtz

@@ -9,6 +9,7 @@
 #include "core/limits.h"
 #include "core/numbers.h"
 #include "core/text.h"
+#include "data/column_kinds.h"
 
 namespace helmholtz {
 namespace {
@@ -46,12 +47,10 @@ bool counts_in_even_steps(const std::vector<double>& values) {
 // Whole numbers that all differ are ids if they have such a name, or if they count and have no name
 // at all.
 bool may_hold_ids(const FileHead& head) {
-  static const std::set<std::string> kNames{"id", "index", "idx", "row", "no", "nr", "#", "#id"};
   const std::vector<double>& values = head.first_column;
   if (head.names.empty()) return count_columns(head) > 1 && counts_in_even_steps(values);
-  const std::string name = lower_case(head.names[0]);
-  return (kNames.contains(name) || name.ends_with("_id") || name.ends_with(" id")) &&
-         count_columns(head) > 1 && values.size() > 2 && !cannot_have_index(head) &&
+  return is_name_of_ids(head.names[0]) && count_columns(head) > 1 && values.size() > 2 &&
+         !cannot_have_index(head) &&
          std::ranges::none_of(values, [](double value) { return std::isnan(value); }) &&
          std::set(values.begin(), values.end()).size() == values.size();
 }
@@ -213,6 +212,26 @@ ColumnPlaces kept_places(const Schema& schema) {
   return places;
 }
 
+std::vector<uint64_t> columns_named(const std::string& list, const FileHead& head, bool has_index) {
+  std::vector<uint64_t> places;
+  const bool is_one_name = std::ranges::count(head.names, list) > 0;  // as "mg/l" may be
+  for (const std::string& word : is_one_name ? std::vector{list} : split(list, "/")) {
+    if (!word.empty())
+      std::ranges::copy(columns_meant(word, head, has_index ? 1 : 0), std::back_inserter(places));
+  }
+  return places;
+}
+
+bool has_doubtful_ids(const Schema& schema, const FileHead& head, const LayoutSettings& settings) {
+  return !settings.index && !settings.guesses && schema.columns[0].use == Use::kept &&
+         may_hold_ids(head);
+}
+
+void refuse_doubtful_ids(const FileHead& head) {
+  refuse_first_column(
+      fmt::format("its first column, from {} on, looks like ids", head.first_column[0]));
+}
+
 Schema decide_schema(const FileHead& head, const LayoutSettings& settings) {
   Schema schema = Schema::of_kept(count_columns(head), head.names);
   schema.header = head.header;
@@ -220,20 +239,15 @@ Schema decide_schema(const FileHead& head, const LayoutSettings& settings) {
   const bool has_index = settings.index.value_or(shows_index(head));
   const bool careful = !settings.index && !settings.guesses;
   for (const std::string& word : split(settings.drop_columns, "/")) {
-    if (word.empty()) continue;
     if (careful && has_index && !head.unnamed_index && (word == "1" || word.starts_with("1-")))
       refuse_first_column(
           "its first column counts the rows, so --drop-columns 1 could mean that one or the next");
-    for (const uint64_t column : in_context(
-             "--drop-columns", [&] { return columns_meant(word, head, has_index ? 1 : 0); })) {
-      schema.columns[column].use = Use::dropped;
-    }
   }
+  for (const uint64_t column : in_context(
+           "--drop-columns", [&] { return columns_named(settings.drop_columns, head, has_index); }))
+    schema.columns[column].use = Use::dropped;
   if (has_index && !schema.columns.empty()) schema.columns[0].use = Use::index;
   if (schema.width() == 0) refuse("no column is left to read");
-  if (careful && schema.columns[0].use == Use::kept && may_hold_ids(head))
-    refuse_first_column(
-        fmt::format("its first column, from {} on, looks like ids", head.first_column[0]));
   return schema;
 }
 

@@ -36,8 +36,15 @@ struct Schema {
 // For each of the model's columns, its place in a file, from 0.
 using ColumnPlaces = std::vector<size_t>;
 
-// For a training file. It refuses a first column that could be an index or a measurement.
+// For a training file.
 Schema decide_schema(const FileHead& head, const LayoutSettings& settings);
+// Whether its first column could be an index or a measurement.
+bool has_doubtful_ids(const Schema& schema, const FileHead& head, const LayoutSettings& settings);
+[[noreturn]] void refuse_doubtful_ids(const FileHead& head);
+
+// The places of a list as --drop-columns takes one. Its numbers count from 1, after any index.
+std::vector<uint64_t> columns_named(const std::string& list, const FileHead& head, bool has_index);
+
 ColumnPlaces kept_places(const Schema& schema);
 
 // For a later file, which fits the schema in exactly one way, or is refused.

@@ -39,6 +39,11 @@ std::vector<Option> data_options() {
   const Condition grey{"with --binarize, unless --threshold is given",
                        WHEN(s.data.binarize > Binarize::threshold || s.data.threshold.is_auto())};
   const Condition patches{"to a folder of photographs", has_patches};
+  const Condition cells{"to a Helmholtz machine on a file, without --binarize",
+                        WHEN(codes_cells(s.data) && is_table(s.data.train))};
+  const auto columns = [](auto field) {
+    return in_field(field, or_word("none", plain_text("A[/...]")));
+  };
   const auto optional_source = or_word("none", plain_text("SOURCE"));
   return {
       {"data",
@@ -96,6 +101,19 @@ std::vector<Option> data_options() {
        "The grey value that stands for 1, or 'columns' for a scale for each; auto takes the "
        "largest in the training data, unless that would erase a column of a table",
        grey},
+      {"categorical", columns(FIELD(data.kinds.categorical)), "none",
+       "Columns to take for categories: as for --drop-columns, or 'all'", cells, Role::result,
+       "none"},
+      {"ordinal", columns(FIELD(data.kinds.ordinal)), "none",
+       "Columns to take for ordered levels or counts", cells, Role::result, "none"},
+      {"real", columns(FIELD(data.kinds.real)), "none", "Columns to take for measurements", cells,
+       Role::result, "none"},
+      {"missing-as-level", columns(FIELD(data.kinds.gap_is_level)), "none",
+       "Categorical columns in which a gap is one more category", cells, Role::result, "none"},
+      {"bins", in_field(FIELD(data.bins), or_word("auto", count(2, 256))), "auto",
+       "Into how many ranges the model divides an ordinal or real column; auto goes by the table's "
+       "size",
+       cells, Role::result, "auto"},
       {"bars-size", in_field(FIELD(data.bars.size), count(2, 64)), "16", "Pixels along a side",
        bars},
       {"bar-probability", in_field(FIELD(data.bars.bar_probability), number(0, 1)), "0.25",

@@ -3,25 +3,19 @@
 #include <fmt/ranges.h>
 #include <zip.h>
 
+#include <array>
+#include <map>
 #include <memory>
+#include <set>
 
 #include "core/error.h"
 #include "core/text.h"
 #include "formats/hdf5.h"
 #include "formats/readers.h"
+#include "formats/sparse_rows.h"
 
 namespace helmholtz {
 namespace {
-
-std::string choose_array(std::string wanted, const std::vector<std::string>& names) {
-  if (wanted.starts_with('/')) wanted.erase(0, 1);
-  if (wanted.empty() && names.size() == 1) return names[0];
-  if (std::ranges::count(names, wanted) > 0) return wanted;
-  if (names.empty()) refuse("it holds no arrays");
-  const auto shown = std::span(names).first(std::min<size_t>(names.size(), 20));
-  if (wanted.empty()) refuse("name one of its arrays as FILE:NAME: {}", fmt::join(shown, ", "));
-  refuse("it has no array '{}', only {}", excerpt(wanted), fmt::join(shown, ", "));
-}
 
 std::unique_ptr<zip_t, void (*)(zip_t*)> open_zip(const Archive& archive) {
   zip_source_t* source =
@@ -36,27 +30,94 @@ std::unique_ptr<zip_t, void (*)(zip_t*)> open_zip(const Archive& archive) {
   return {zip, zip_discard};
 }
 
-}  // namespace
-
-void read_npz(const Archive& archive, RowSink& rows) {
-  const auto zip = open_zip(archive);
-  std::vector<std::string> names;
-  for (zip_int64_t i = 0; i < zip_get_num_entries(zip.get(), 0); ++i) {
-    const char* entry = zip_get_name(zip.get(), zip_uint64_t(i), 0);
-    const std::string name = entry != nullptr ? entry : "";
-    if (name.ends_with(".npy")) names.push_back(name.substr(0, name.size() - 4));
-  }
-  if (names.empty()) refuse("it holds no .npy arrays; save a spreadsheet as CSV");
-  const std::string entry = choose_array(archive.array, names) + ".npy";
-  const std::unique_ptr<zip_file_t, int (*)(zip_file_t*)> file(
-      zip_fopen(zip.get(), entry.c_str(), 0), zip_fclose);
-  if (!file) refuse("the file is damaged: {}", zip_strerror(zip.get()));
-  const auto source = [&](char* buffer, size_t size) {
+ByteSource open_npy(zip_t* zip, const std::string& name) {
+  zip_file_t* opened = zip_fopen(zip, (name + ".npy").c_str(), 0);
+  if (opened == nullptr) refuse("the file is damaged: {}", zip_strerror(zip));
+  return [file = std::shared_ptr<zip_file_t>(opened, zip_fclose)](char* buffer, size_t size) {
     const zip_int64_t count = zip_fread(file.get(), buffer, size);
     if (count < 0) refuse("the file is damaged: {}", zip_file_strerror(file.get()));
     return size_t(count);
   };
-  read_npy(source, rows);
+}
+
+// As SciPy saves one: the arrays data and shape, with indices and indptr or with row and col. Their
+// names may share a `prefix`.
+void read_sparse_npz(zip_t* zip, const std::set<std::string>& entries, const std::string& prefix,
+                     RowSink& rows) {
+  const auto list = [&](const char* part) {
+    const ByteSource source = open_npy(zip, prefix + part);
+    return read_raw_list(read_npy_header(source), source);
+  };
+  std::string format = entries.contains(prefix + "indptr") ? "csr" : "coo";
+  if (entries.contains(prefix + "format")) {
+    const ByteSource source = open_npy(zip, prefix + "format");
+    read_npy_header(source);
+    format = read_all(source);
+    std::erase(format, '\0');
+  }
+  if (format != "csr" && format != "csc" && format != "coo")
+    refuse("its sparse matrix is of the format '{}'; save matrix.tocsr() instead", excerpt(format));
+  const std::vector<double> shape = list("shape");
+  const std::vector<double> values = list("data");
+  if (shape.size() != 2) refuse("its sparse array needs two axes, the first for the examples");
+  std::vector<SparseEntry> found;
+  if (format == "coo") {
+    const std::array places{list("row"), list("col")};
+    if (places[0].size() != values.size() || places[1].size() != values.size())
+      refuse("the file is damaged: its lists differ in length");
+    for (size_t i = 0; i < values.size(); ++i)
+      found.push_back({as_index(places[0][i]), as_index(places[1][i]), values[i]});
+  } else {
+    const std::vector<double> starts = list("indptr");
+    if (starts.size() != as_index(shape[format == "csr" ? 0 : 1]) + 1)
+      refuse("the file is damaged: its lists do not fit its shape");
+    found = compressed_entries(starts, list("indices"), values);
+  }
+  if (format == "csc") transpose(found);
+  add_sparse_rows({.shape = {as_index(shape[1])}, .rows = as_index(shape[0])}, std::move(found),
+                  rows);
+}
+
+}  // namespace
+
+std::string choose_array(std::string wanted, const std::vector<std::string>& names) {
+  if (wanted.starts_with('/')) wanted.erase(0, 1);
+  if (wanted.empty() && names.size() == 1) return names[0];
+  if (std::ranges::count(names, wanted) > 0) return wanted;
+  if (names.empty()) refuse("it holds no arrays");
+  const auto shown = std::span(names).first(std::min<size_t>(names.size(), 20));
+  if (wanted.empty()) refuse("name one of its arrays as FILE:NAME: {}", fmt::join(shown, ", "));
+  refuse("it has no array '{}', only {}", excerpt(wanted), fmt::join(shown, ", "));
+}
+
+void read_npz(const Archive& archive, RowSink& rows) {
+  const auto zip = open_zip(archive);
+  std::set<std::string> entries;
+  for (zip_int64_t i = 0; i < zip_get_num_entries(zip.get(), 0); ++i) {
+    const char* entry = zip_get_name(zip.get(), zip_uint64_t(i), 0);
+    const std::string name = entry != nullptr ? entry : "";
+    if (name.starts_with("xl/") || name == "content.xml") refuse_spreadsheet();
+    if (name.ends_with(".npy")) entries.insert(name.substr(0, name.size() - 4));
+  }
+  if (entries.empty()) refuse("it holds no .npy arrays; unzip it");
+  std::set<std::string> names = entries;
+  std::map<std::string, std::string> prefixes;  // of the sparse matrices, by their names
+  for (const std::string& entry : entries) {
+    if (!entry.ends_with("shape")) continue;
+    const std::string prefix = entry.substr(0, entry.size() - 5);
+    const auto has = [&](const char* part) { return entries.contains(prefix + part); };
+    if (!has("data") || !(has("indptr") || has("row") || has("format"))) continue;
+    for (const char* part :
+         {"shape", "data", "indices", "indptr", "row", "col", "offsets", "format", "_is_array"})
+      names.erase(prefix + part);
+    prefixes[prefix.empty() ? "matrix" : prefix.substr(0, prefix.find_last_not_of("_./") + 1)] =
+        prefix;
+  }
+  for (const auto& [name, prefix] : prefixes) names.insert(name);
+  const std::string chosen = choose_array(archive.array, {names.begin(), names.end()});
+  if (prefixes.contains(chosen)) return read_sparse_npz(zip.get(), entries, prefixes[chosen], rows);
+  const ByteSource source = open_npy(zip.get(), chosen);
+  read_raw(read_npy_header(source), source, rows);
 }
 
 void read_hdf5(const Archive& archive, RowSink& rows) {

@@ -42,15 +42,55 @@ void add_as(std::span<const char> bytes, size_t first_row, RowSink& rows) {
   rows.add(std::span<const Wide>(values.get(), count), "row", first_row + 1);
 }
 
-struct RawArray {
-  std::string type;  // in NumPy's spelling, such as "f4"
-  bool big_endian = false;
-  bool fortran_order = false;
-  std::vector<size_t> shape;
-};
-
 void read_exactly(const ByteSource& source, char* buffer, size_t size, std::string_view what) {
   if (source(buffer, size) != size) refuse("the file is truncated: it ends within {}", what);
+}
+
+// Keeps the numbers of an array of one axis.
+class ListSink final : public RowSink {
+ public:
+  HeaderRule header_rule() const override { return {}; }
+  std::vector<bool> begin(const FileHead& /*head*/) override { return {true}; }
+  void add(std::span<const uint8_t> rows, const char* /*place*/, size_t /*number*/) override {
+    keep(rows);
+  }
+  void add(std::span<const float> rows, const char* /*place*/, size_t /*number*/) override {
+    keep(rows);
+  }
+  void add(std::span<const double> rows, const char* /*place*/, size_t /*number*/) override {
+    keep(rows);
+  }
+  void add(std::span<const TextCell> /*row*/, size_t /*line*/) override {}
+  bool wants_spelling() const override { return false; }
+  void passed_over(const std::string& /*what*/) override {}
+
+  std::vector<double> values;
+
+ private:
+  void keep(const auto& rows) { values.insert(values.end(), rows.begin(), rows.end()); }
+};
+
+// What follows `key` in a Python dictionary, between the two marks.
+std::string_view entry(std::string_view header, std::string_view key, char open, char close) {
+  const size_t named = header.find(key);
+  const size_t first =
+      named == std::string_view::npos ? named : header.find(open, named + key.size() + 1);
+  if (first == std::string_view::npos) refuse("its .npy header has no {}", key);
+  return header.substr(first + 1, header.find(close, first + 1) - first - 1);
+}
+
+}  // namespace
+
+std::vector<size_t> fortran_places(const std::vector<size_t>& shape) {
+  std::vector<size_t> places{0};
+  for (size_t axis = 1; axis < shape.size(); ++axis) {
+    std::vector<size_t> finer;
+    for (const size_t place : places) {
+      for (size_t i = 0; i < shape[axis]; ++i) finer.push_back(place + i * places.size());
+    }
+    places = std::move(finer);
+  }
+  return places;
 }
 
 void read_raw(const RawArray& array, const ByteSource& source, RowSink& rows) {
@@ -100,30 +140,17 @@ void read_raw(const RawArray& array, const ByteSource& source, RowSink& rows) {
   if (char extra = 0; source(&extra, 1) != 0) refuse("the file goes on after its {} rows", count);
 }
 
-// What follows `key` in a Python dictionary, between the two marks.
-std::string_view entry(std::string_view header, std::string_view key, char open, char close) {
-  const size_t named = header.find(key);
-  const size_t first =
-      named == std::string_view::npos ? named : header.find(open, named + key.size() + 1);
-  if (first == std::string_view::npos) refuse("its .npy header has no {}", key);
-  return header.substr(first + 1, header.find(close, first + 1) - first - 1);
+std::vector<double> read_raw_list(RawArray array, const ByteSource& source) {
+  if (array.shape.size() != 1)
+    refuse("the file is damaged: a list has {} axes", array.shape.size());
+  require_memory(32 * double(array.shape[0]), "reading it");
+  array.shape.push_back(1);
+  ListSink list;
+  read_raw(array, source, list);
+  return std::move(list.values);
 }
 
-}  // namespace
-
-std::vector<size_t> fortran_places(const std::vector<size_t>& shape) {
-  std::vector<size_t> places{0};
-  for (size_t axis = 1; axis < shape.size(); ++axis) {
-    std::vector<size_t> finer;
-    for (const size_t place : places) {
-      for (size_t i = 0; i < shape[axis]; ++i) finer.push_back(place + i * places.size());
-    }
-    places = std::move(finer);
-  }
-  return places;
-}
-
-void read_npy(const ByteSource& source, RowSink& rows) {
+RawArray read_npy_header(const ByteSource& source) {
   std::array<char, 8> magic{};
   read_exactly(source, magic.data(), magic.size(), "its header");
   if (!bytes_of(magic).starts_with("\x93NUMPY")) refuse("it is not a .npy file");
@@ -143,7 +170,7 @@ void read_npy(const ByteSource& source, RowSink& rows) {
     if (size.ends_with('L')) size.pop_back();  // Python 2
     if (!size.empty()) array.shape.push_back(parse_count(size));
   }
-  read_raw(array, source, rows);
+  return array;
 }
 
 void read_idx(const ByteSource& source, RowSink& rows) {

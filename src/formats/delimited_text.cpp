@@ -2,8 +2,10 @@
 #include <charconv>
 #include <cmath>
 #include <cstring>
+#include <utility>
 
 #include "core/error.h"
+#include "core/figures.h"
 #include "core/limits.h"
 #include "core/text.h"
 #include "formats/readers.h"
@@ -83,7 +85,9 @@ class RowParser {
         rows_(rows),
         wanted_(rows.begin(layout_.head)),
         digits_(wanted_.size()),
-        values_(wanted_.size()) {
+        values_(wanted_.size()),
+        row_(wanted_.size()),
+        unescaped_(wanted_.size()) {
     for (const auto& [column, cell] : layout_.glued) {
       if (!wanted_[column]) continue;
       refuse(
@@ -95,14 +99,31 @@ class RowParser {
 
   // False if the record is a comment.
   bool parse(std::string_view line, size_t number) {
-    if (parse_single_digits(line)) {
+    const bool plain = !rows_.wants_spelling();
+    if (plain && parse_single_digits(line)) {
       rows_.add(digits_, "line", number);
       return true;
     }
     if (is_comment(line, number)) return false;
-    if (!parse_plain_numbers(line)) parse_cells(line, number);
-    rows_.add(values_, "line", number);
+    if (plain && parse_plain_numbers(line)) {
+      rows_.add(values_, "line", number);
+    } else {
+      parse_cells(line, number);
+      rows_.add(row_, number);
+    }
     return true;
+  }
+
+  // Nothing but separators is a row of gaps in a table that leaves its gaps empty, and else a
+  // spacer.
+  bool is_row_of_gaps(std::string_view blank) const {
+    return layout_.has_empty_cells && rows_.wants_spelling() && layout_.cells > 1 &&
+           size_t(std::ranges::count(blank, separator_)) + 1 == layout_.cells && separator_ != ' ';
+  }
+
+  void add_gaps(size_t number) {
+    std::ranges::fill(row_, TextCell{"", kNotANumber});
+    rows_.add(row_, number);
   }
 
  private:
@@ -170,7 +191,11 @@ class RowParser {
              expected);
     }
     for (size_t c = 0; c < values_.size(); ++c) {
-      if (wanted_[c]) values_[c] = value_at(c, number);
+      std::string_view text = cells_[layout_.first_cell + c];
+      if (text.find("\"\"") != std::string_view::npos)
+        text = unescaped_[c] = replace_all(std::string(text), "\"\"", "\"");
+      row_[c] = {text, wanted_[c] ? value_at(c, number) : kNotANumber};
+      layout_.has_empty_cells = layout_.has_empty_cells || (wanted_[c] && text.empty());
     }
   }
 
@@ -180,13 +205,9 @@ class RowParser {
       seen_point_ = seen_point_ || cell.find('.') != std::string_view::npos;
       return *value;
     }
-    const std::string place = fmt::format("line {}, column {}", number, column + 1);
-    if (cell.empty()) refuse("{}: the cell is empty", place);
-    if (is_missing(cell)) refuse("{}: '{}' is a missing or infinite value", place, cell);
     const auto other_way = cell_value(cell, !layout_.decimal_comma);
-    if (!other_way)
-      refuse("{}: '{}' is not a plain number (--drop-columns leaves out labels)", place,
-             excerpt(cell));
+    if (!other_way) return kNotANumber;
+    const std::string place = fmt::format("line {}, column {}", number, column + 1);
     if (layout_.decimal_comma || seen_point_) {
       refuse(
           "{}: '{}' is ambiguous, as the file has numbers with points and numbers with commas; "
@@ -203,6 +224,8 @@ class RowParser {
   std::vector<bool> wanted_;
   std::vector<uint8_t> digits_;
   std::vector<double> values_;
+  std::vector<TextCell> row_;
+  std::vector<std::string> unescaped_;
   std::vector<std::string_view> cells_;
   bool seen_point_ = false;
 };
@@ -217,12 +240,18 @@ void read_delimited_text(const ByteSource& source, RowSink& rows) {
   size_t comments = 0;
   size_t blanks = 0;
   size_t blanks_among_rows = 0;
+  std::vector<size_t> gap_lines;  // which count only if a row follows
   while (const auto record = records.next(layout->delimiters)) {
     if (records.line() < layout->first_line) continue;
     if (is_blank(*record)) {
-      ++blanks;
+      if (parser.is_row_of_gaps(*record)) {
+        gap_lines.push_back(records.line());
+      } else {
+        ++blanks;
+      }
       continue;
     }
+    for (const size_t line : std::exchange(gap_lines, {})) parser.add_gaps(line);
     comments += parser.parse(*record, records.line()) ? 0 : 1;
     blanks_among_rows = blanks;
   }

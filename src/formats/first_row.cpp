@@ -93,6 +93,35 @@ bool counts_past_the_data(const Contrast& contrast, std::span<const TextRow> bel
 
 }  // namespace
 
+std::vector<std::string_view> column_of(std::span<const TextRow> rows, size_t column) {
+  std::vector<std::string_view> cells;
+  for (const TextRow& row : rows) cells.push_back(column < row.size() ? row[column] : "");
+  return cells;
+}
+
+bool is_header_of_words(const TextRow& row, size_t line, std::span<const TextRow> below,
+                        const HeaderRule& rule) {
+  if (rule.given) return *rule.given;
+  const std::set<std::string> known(rule.names.begin(), rule.names.end());
+  size_t named = 0;
+  size_t recurring = 0;
+  size_t telling = 0;  // columns in which a value is likely to recur
+  for (size_t c = 0; c < row.size(); ++c) {
+    const std::vector<std::string_view> column = column_of(below, c);
+    named += known.count(std::string(row[c]));
+    recurring += !row[c].empty() && std::ranges::count(column, row[c]) > 0 ? 1 : 0;
+    telling +=
+        3 * std::set(column.begin(), column.end()).size() <= 2 * column.size() && !column.empty()
+            ? 1
+            : 0;
+  }
+  if (2 * named > row.size()) return true;
+  if (2 * recurring > telling || (below.empty() && rule.names.empty())) return false;
+  if (recurring == 0 && telling > 0) return true;
+  if (rule.counting_row_is_header == false) return false;
+  refuse_as_either(fmt::format("line {} holds words, like the rows below", line));
+}
+
 bool numbers_its_columns(const TextRow& row) {
   const std::vector<double> numbers = numbers_in(row);
   return is_consecutive(numbers) && (numbers[0] == 0 || numbers[0] == 1);

@@ -1,4 +1,4 @@
-// Whether the first row of a table, which holds numbers, is a header or the first example.
+// Whether the first row of a table is a header or the first example.
 #pragma once
 
 #include <span>
@@ -11,6 +11,8 @@ namespace helmholtz {
 
 using TextRow = std::vector<std::string_view>;
 
+std::vector<std::string_view> column_of(std::span<const TextRow> rows, size_t column);
+
 // Whether the row's numbers are 0, 1, 2 or 1, 2, 3 and so on.
 bool numbers_its_columns(const TextRow& row);
 
@@ -18,5 +20,10 @@ bool numbers_its_columns(const TextRow& row);
 // its `line`.
 bool is_header(const TextRow& row, size_t line, std::span<const TextRow> below,
                const HeaderRule& rule);
+
+// The same for a table that has no numbers. A name does not recur in its column, and a category
+// does.
+bool is_header_of_words(const TextRow& row, size_t line, std::span<const TextRow> below,
+                        const HeaderRule& rule);
 
 }  // namespace helmholtz

@@ -5,6 +5,7 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <string_view>
 #include <vector>
 
 namespace helmholtz {
@@ -20,6 +21,12 @@ struct FileHead {
   std::vector<std::string> names;    // one for each column of a named header, and otherwise none
   bool unnamed_index = false;        // the header leaves the first column blank, as pandas does
   std::vector<double> first_column;  // in the first rows of a text file; NaN for words
+
+  std::vector<std::string> header_cells = {};  // as they stand, also if the header is numbered
+  std::vector<bool> nominal =
+      {};  // the columns that the file declares to be categories, if it does
+  char separator = ',';
+  bool decimal_comma = false;
 };
 
 // What settles whether a text file has a header, where its rows alone do not.
@@ -29,6 +36,12 @@ struct HeaderRule {
   std::optional<bool> counting_row_is_header;
   bool odd_row_is_data = false;    // for a first row with numbers that is unlike them
   std::vector<std::string> names;  // a first row that has only these is a header
+};
+
+// A cell as it was written, less its quotes.
+struct TextCell {
+  std::string_view text;
+  double number;  // NaN if it is none
 };
 
 // Refuses what it cannot take by throwing InputError.
@@ -46,6 +59,11 @@ class RowSink {
   virtual void add(std::span<const uint8_t> rows, const char* place, size_t number) = 0;
   virtual void add(std::span<const float> rows, const char* place, size_t number) = 0;
   virtual void add(std::span<const double> rows, const char* place, size_t number) = 0;
+
+  // One row of a text file, unless it is all plain numbers and the sink does not want their
+  // spelling.
+  virtual void add(std::span<const TextCell> row, size_t line) = 0;
+  virtual bool wants_spelling() const = 0;
 
   // Tells of lines that were not data, as in "2 comments".
   virtual void passed_over(const std::string& what) = 0;

@@ -1,9 +1,12 @@
 #include "formats/text_cells.h"
 
+#include <fmt/format.h>
 #include <algorithm>
+#include <cmath>
 #include <set>
 #include <string>
 
+#include "core/figures.h"
 #include "core/numbers.h"
 #include "core/text.h"
 
@@ -27,6 +30,10 @@ size_t closing_quote(std::string_view text, size_t opening) {
 bool opens_cell(std::string_view text, size_t quote, char separator) {
   while (quote > 0 && text[quote - 1] == ' ' && separator != ' ') --quote;
   return quote == 0 || separates(text[quote - 1], separator);
+}
+
+bool looks_like_formula(std::string_view text) {
+  return text.size() > 1 && text.find_first_of("=+-@\t\r") == 0 && !value_with_point_or_comma(text);
 }
 
 // Such as #N/A and #DIV/0!
@@ -97,6 +104,31 @@ std::optional<double> cell_value(std::string_view cell, bool decimal_comma) {
   const std::string word = lower_case(cell);
   if (word != "true" && word != "false") return std::nullopt;
   return word == "true" ? 1 : 0;
+}
+
+TextCell typed_cell(std::string_view text) {
+  return {text, cell_value(text, false).value_or(kNotANumber)};
+}
+
+double as_typed(float number) {
+  if (!std::isfinite(number) || number == std::round(number)) return number;
+  return to_number(fmt::format("{}", number)).value_or(number);
+}
+
+std::string quoted_cell(std::string_view text, char separator) {
+  // Spreadsheets in some countries cut any file at its semicolons.
+  if (text.find_first_of(";\t\"\r\n") == kNowhere && text.find(separator) == kNowhere &&
+      !text.starts_with('#'))
+    return std::string(text);
+  return '"' + replace_all(std::string(text), "\"", "\"\"") + '"';
+}
+
+std::string inert_cell(std::string_view text) {
+  return (looks_like_formula(text) ? "'" : "") + std::string(text);
+}
+
+std::string_view without_apostrophe(std::string_view cell) {
+  return cell.starts_with('\'') && looks_like_formula(cell.substr(1)) ? cell.substr(1) : cell;
 }
 
 bool is_missing(std::string_view cell) {

@@ -5,6 +5,8 @@
 #include <string_view>
 #include <vector>
 
+#include "formats/row_sink.h"
+
 namespace helmholtz {
 
 // A blank as the separator stands for any run of blanks and tabs.
@@ -27,6 +29,18 @@ bool split_cells(std::string_view record, char separator, std::vector<std::strin
 // Also TRUE and FALSE. Nothing for anything else, or for a value that is not finite.
 std::optional<double> cell_value(std::string_view cell, bool decimal_comma);
 std::optional<double> value_with_point_or_comma(std::string_view cell);
+
+TextCell typed_cell(std::string_view text);  // with a decimal point
+
+// A float stands for the shortest decimal that gives it, so that 0.1f is the 0.1 of a text file.
+double as_typed(float number);
+inline double as_typed(double number) { return number; }
+
+// The cell as CSV has it: quoted if need be, and behind an apostrophe if a spreadsheet would run
+// it.
+std::string quoted_cell(std::string_view text, char separator);
+std::string inert_cell(std::string_view text);
+std::string_view without_apostrophe(std::string_view cell);  // undoes `inert_cell`
 
 bool is_missing(std::string_view cell);  // empty, NA, NaN, #DIV/0! and the like
 

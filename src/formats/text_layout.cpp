@@ -8,90 +8,10 @@
 #include "core/figures.h"
 #include "core/text.h"
 #include "formats/first_row.h"
+#include "formats/text_sample.h"
 
 namespace helmholtz {
 namespace {
-
-bool is_number(std::string_view cell) { return value_with_point_or_comma(cell).has_value(); }
-
-// The first records that are not blank, cut by one separator.
-struct Sample {
-  Delimiters delimiters;
-  std::vector<std::string_view> records;
-  std::vector<TextRow> rows;
-  std::vector<size_t> lines;
-
-  Sample(std::string_view text, bool complete, Delimiters delimiters) : delimiters(delimiters) {
-    size_t bytes = 0;
-    size_t plain = 0;  // records that cannot be comments
-    for (size_t line = 1; !text.empty() && plain < 40 && (bytes < 100'000 || plain < 4);) {
-      const size_t end = find_record_end(text, delimiters);
-      if (end == std::string_view::npos && !complete) break;
-      const std::string_view record = text.substr(0, end);
-      text.remove_prefix(std::min(text.size(), record.size() + 1));
-      if (!is_blank(record)) {
-        records.push_back(record);
-        split_cells(record, delimiters.separator, rows.emplace_back());
-        lines.push_back(line);
-        bytes += record.size();
-        plain += starts_with_hash(record) ? 0 : 1;
-      }
-      line += 1 + size_t(std::ranges::count(record, delimiters.line_end));
-    }
-  }
-
-  // The rows that may have a say in the layout: no possible comment, unless there is nothing else.
-  std::vector<const TextRow*> voters() const {
-    std::vector<const TextRow*> found;
-    for (const bool with_hashes : {false, true}) {
-      for (size_t r = 0; r < rows.size(); ++r) {
-        const bool may_be_row = !starts_with_hash(records[r]) ||
-                                (with_hashes && rows[r][0] != "#" && !rows[r][0].starts_with("# "));
-        if (may_be_row && (!with_hashes || starts_with_hash(records[r]))) found.push_back(&rows[r]);
-      }
-      if (std::ranges::any_of(found,
-                              [](auto* row) { return std::ranges::any_of(*row, is_number); }))
-        break;
-    }
-    return found;
-  }
-
-  void erase(size_t row) {
-    records.erase(records.begin() + ptrdiff_t(row));
-    rows.erase(rows.begin() + ptrdiff_t(row));
-    lines.erase(lines.begin() + ptrdiff_t(row));
-  }
-};
-
-// The separator is the one that cuts out the most numbers from rows of one width. "0,5;1,5" gives
-// two either way, and then the one that leaves less that is no number wins.
-struct Cut {
-  Sample sample;
-  size_t width = 0;  // the commonest among rows that hold numbers, and the earliest of equals
-  std::pair<ptrdiff_t, ptrdiff_t> score = {0, 0};
-
-  explicit Cut(Sample records) : sample(std::move(records)) {
-    std::map<size_t, size_t> counts;
-    for (const TextRow* row : sample.voters()) {
-      if (std::ranges::none_of(*row, is_number)) continue;
-      const size_t count = ++counts[row->size()];
-      if (width == 0 || count > counts[width]) width = row->size();
-    }
-    for (const TextRow* row : sample.voters()) {
-      const auto numbers = std::ranges::count_if(*row, is_number);
-      if (row->size() == width) score.first += numbers;
-      score.second -= ptrdiff_t(row->size()) - numbers - std::ranges::count(*row, "");
-    }
-  }
-};
-
-Cut cut_best(std::string_view text, bool complete) {
-  const char line_end = find_line_end(text);
-  std::vector<Cut> cuts;
-  for (const char separator : {'\t', ';', ',', '|', ' '})
-    cuts.emplace_back(Sample(text, complete, {separator, line_end}));
-  return std::move(*std::ranges::max_element(cuts, {}, &Cut::score));
-}
 
 // A header may start with #, as in "#id,x,y", if it has the table's width.
 void erase_comments(Sample& sample, size_t width) {
@@ -133,11 +53,43 @@ TextRow names_in(const Sample& sample, size_t header, size_t width) {
   return names.size() == width && (2 * blanks <= width || blanks + 1 < width) ? names : TextRow();
 }
 
+// Whether a row above the first that has numbers is data too, whose numbers are missing. Then it
+// has words only in columns of words, and either repeats one of those or stands under a header.
+bool is_row_without_numbers(const Sample& sample, size_t row, size_t width) {
+  const TextRow& cells = sample.rows[row];
+  if (cells.size() != width || sample.delimiters.separator == ' ') return false;
+  bool recurs = false;
+  for (size_t c = 0; c < width; ++c) {
+    if (is_missing(cells[c])) continue;
+    const auto below = column_of(std::span(sample.rows).subspan(row + 1), c);
+    if (2 * size_t(std::ranges::count_if(below, is_number)) > below.size()) return false;
+    recurs = recurs || std::ranges::count(below, cells[c]) > 0;
+  }
+  for (size_t above = 0; above < row; ++above)
+    recurs = recurs || !names_in(sample, above, width).empty();
+  return recurs;
+}
+
+size_t find_first_row_of_words(const Sample& sample, size_t width, const HeaderRule& rule) {
+  const std::vector<TextRow>& rows = sample.rows;
+  const auto is_title = [&](const TextRow& row) {
+    return row.size() < width || (width > 2 && size_t(std::ranges::count(row, "")) + 1 == width);
+  };
+  size_t first = 0;
+  while (first + 1 < rows.size() && is_title(rows[first]) && names_in(sample, first, width).empty())
+    ++first;
+  return is_header_of_words(rows[first], sample.lines[first], std::span(rows).subspan(first + 1),
+                            rule)
+             ? first + 1
+             : first;
+}
+
 // The first row of data. The one before it, if any, is the header or a title.
 size_t find_first_row(const Sample& sample, size_t width, HeaderRule rule) {
   const std::vector<TextRow>& rows = sample.rows;
   size_t first = 0;
   while (first + 1 < rows.size() && !could_be_data(sample, rows[first], width)) ++first;
+  while (first > 0 && is_row_without_numbers(sample, first - 1, width)) --first;
   if (first > 0 && !names_in(sample, first - 1, width).empty()) {
     if (rule.given == false) return first - 1;
     if (sample.delimiters.separator != ' ') return first;
@@ -165,12 +117,6 @@ TextRow find_names(const Sample& sample, size_t first_row, size_t width) {
     if (sample.delimiters.separator == ' ') break;  // a title may have as many words
   }
   return best;
-}
-
-std::vector<std::string_view> column_of(std::span<const TextRow> rows, size_t column) {
-  std::vector<std::string_view> cells;
-  for (const TextRow& row : rows) cells.push_back(column < row.size() ? row[column] : "");
-  return cells;
 }
 
 // As genotypes are often saved: 0, 1, 2, and 9 for a missing one.
@@ -209,13 +155,12 @@ bool has_decimal_commas(std::span<const TextRow> rows) {
 
 std::optional<TextLayout> infer_layout(std::string_view text, bool complete,
                                        const HeaderRule& rule) {
-  auto [sample, width, score] = cut_best(text, complete);
-  if (width == 0 && std::ranges::all_of(sample.records, starts_with_hash)) return std::nullopt;
-  if (width == 0)
-    refuse("there is no row of numbers in its first {}", counted(sample.rows.size(), "line"));
+  auto [sample, width, all_words] = sample_table(text, complete);
+  if (all_words && std::ranges::all_of(sample.records, starts_with_hash)) return std::nullopt;
   erase_comments(sample, width);
   if (sample.rows.empty()) return std::nullopt;
-  const size_t first = find_first_row(sample, width, rule);
+  const size_t first = all_words ? find_first_row_of_words(sample, width, rule)
+                                 : find_first_row(sample, width, rule);
   const std::span<const TextRow> data = std::span(sample.rows).subspan(first);
   const TextRow names = find_names(sample, first, width);
 
@@ -235,6 +180,8 @@ std::optional<TextLayout> infer_layout(std::string_view text, bool complete,
 
   FileHead& head = layout.head;
   head.shape = {end - layout.first_cell};
+  head.separator = layout.delimiters.separator;
+  head.decimal_comma = layout.decimal_comma;
   if (!names.empty()) {
     const std::string first_name = lower_case(names[layout.first_cell]);
     head.unnamed_index = head.shape[0] > 1 && (first_name.empty() || first_name == "unnamed: 0");
@@ -244,8 +191,12 @@ std::optional<TextLayout> infer_layout(std::string_view text, bool complete,
     head.header = numbered ? Header::numbered : Header::named;
   }
   for (size_t cell = layout.first_cell; cell < end; ++cell) {
+    if (!names.empty())
+      head.header_cells.push_back(replace_all(std::string(names[cell]), "\"\"", "\""));
     if (head.header == Header::named)
-      head.names.push_back(replace_all(std::string(names[cell]), "\"\"", "\""));
+      head.names.emplace_back(without_apostrophe(head.header_cells.back()));
+    layout.has_empty_cells =
+        layout.has_empty_cells || std::ranges::count(column_of(data, cell), "") > 0;
     if (is_glued(column_of(data, cell), head.shape[0] == 1))
       layout.glued[cell - layout.first_cell] = data[0][cell];
   }

@@ -1,4 +1,4 @@
-// How a table of numbers sits in a text file, as people and their programs save one.
+// How a table sits in a text file, as people and their programs save one.
 #pragma once
 
 #include <map>
@@ -17,6 +17,7 @@ struct TextLayout {
   size_t titles = 0;      // lines
   size_t first_cell = 0;  // past empty columns on the left
   size_t cells = 0;       // in a row, with the empty columns on either side
+  bool has_empty_cells = false;
   FileHead head;
   std::map<size_t, std::string> glued;  // columns whose cells are strings of digits, with the first
 };

@@ -12,19 +12,25 @@ namespace {
 
 double log_beta(double a, double b) { return std::lgamma(a) + std::lgamma(b) - std::lgamma(a + b); }
 
-// With 0 `rows` the means are exact, as the generator's are.
-double independent_log_likelihood(std::span<const double> means, size_t rows, ConstBits examples) {
-  double all_off = 0;
+// With 0 `rows` the means are taken as they are: the generator's are exact, and a table's smoothed.
+double independent_log_likelihood(std::span<const double> means, size_t rows,
+                                  const DataRows& examples) {
+  std::vector<double> if_off;
   std::vector<double> logits;
   for (const double mean : means) {
     const double probability = kHalfCount.smooth(mean, rows > 0 ? rows : kMaxRows);
-    all_off += std::log1p(-probability);
-    logits.push_back(std::log(probability) - std::log1p(-probability));
+    if_off.push_back(std::log1p(-probability));
+    logits.push_back(std::log(probability) - if_off.back());
   }
-  double sum = 0;
-  for (size_t r = 0; r < examples.rows; ++r)
-    for_each_one(examples.row(r), [&](size_t column) { sum += logits[column]; });
-  return all_off + sum / double(examples.rows);
+  const auto count = double(examples.states.rows);
+  double sum = examples.counted.rows > 0 ? 0 : count * std::reduce(if_off.begin(), if_off.end());
+  for (size_t r = 0; r < examples.counted.rows; ++r)
+    for_each_one(examples.counted.row(r), [&](size_t unit) {
+      sum += if_off[unit] + (get_bit(examples.states[r], unit) ? logits[unit] : 0);
+    });
+  for (size_t r = 0; r < examples.states.rows && examples.counted.rows == 0; ++r)
+    for_each_one(examples.states.row(r), [&](size_t unit) { sum += logits[unit]; });
+  return sum / count;
 }
 
 }  // namespace
@@ -32,6 +38,11 @@ double independent_log_likelihood(std::span<const double> means, size_t rows, Co
 PriorRows pooled_prior(std::span<const double> means, size_t rows, double count) {
   const double mean = std::reduce(means.begin(), means.end()) / double(means.size());
   return {count, kHalfCount.smooth(mean, rows * means.size())};
+}
+
+PriorRows prior_for(const Profile& profile, double count) {
+  return profile.coding ? PriorRows{count, 0.5}
+                        : pooled_prior(profile.means, profile.training_rows, count);
 }
 
 // Under the prior Beta(a, b), a column with k ones in n rows has the likelihood
@@ -60,8 +71,8 @@ double baseline_log_likelihood(const Profile& profile, const Examples& examples,
            double(rows);
   double offset = 0;
   for (size_t r = 0; r < rows; ++r) offset += examples.cost_offset(r) / double(rows);
-  return independent_log_likelihood(profile.means, profile.training_rows,
-                                    examples.bits.view().slice(0, rows)) -
+  return independent_log_likelihood(profile.means, profile.coding ? 0 : profile.training_rows,
+                                    examples.rows().slice(0, rows)) -
          offset * std::numbers::ln2;
 }
 

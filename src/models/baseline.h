@@ -25,6 +25,9 @@ constexpr PriorRows kHalfCount{1, 0.5};
 // `count` rows that have the mean of all the columns.
 PriorRows pooled_prior(std::span<const double> means, size_t rows, double count);
 
+// The same for a run's data. The decisions of a table have no common mean, so there it is a half.
+PriorRows prior_for(const Profile& profile, double count);
+
 // The number of pooled rows, from 1 to 1,024, under which the columns' sums are likeliest
 // (empirical Bayes). It is large where the columns are alike, and 1 where they have nothing in
 // common.

@@ -82,7 +82,8 @@ struct Family {
   LayerUnits (*units)(const Fitted&,
                       size_t layer) = nullptr;  // a report's portrait needs these two
   std::vector<Picture> (*pictures)(const Fitted&, const LiveUnits&) = nullptr;
-  Connections<const float> (*belief_net)(const State&) = nullptr;  // what the codec needs
+  Connections<const float> (*belief_net)(const Fitted&) =
+      nullptr;  // for the codec, and for filling gaps
 };
 
 // Those that the program knows. `use_families` changes the list.

@@ -36,6 +36,8 @@ Recognizer Fitted::recognizer(const RecognitionRequest& request) const {
 
 Matrix Fitted::features() const {
   const Matrix weights = settings.family->units(*this, 1).weights;
+  if (profile.coding && settings.data.image.height > 0)
+    return first_decisions(profile.coding->decisions, weights);
   return profile.whitens() ? product(weights, transposed(profile.whitening.matrix)) : weights;
 }
 

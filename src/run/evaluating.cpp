@@ -56,7 +56,8 @@ Subject prepare(const TrainedModel& model, const EvaluateOptions& options, DataL
   model.family().complete_request(model.fitted(), request);
   if (options.examples > 0) {
     request.rows = std::min(request.rows, options.examples);
-  } else if (subject.examples.binary() && !subject.examples.cost_offsets.empty()) {
+  } else if (subject.examples.binary() && !subject.examples.cost_offsets.empty() &&
+             subject.examples.counted.rows() == 0) {
     // The generator has no end, so the effort must have one.
     request.rows = std::min(
         request.rows,

@@ -28,6 +28,9 @@ std::string space_of(const RunIdentity& run) {
                            : fmt::format(" with shrinkage {}", *data.shrinkage),
                        data.warp == Warping::none ? "" : ", warped");
   }
+  if (const KindSettings& kinds = data.kinds; kinds != KindSettings{})
+    return fmt::format("cells; categorical {}; ordinal {}; real {}; gaps as levels {}",
+                       kinds.categorical, kinds.ordinal, kinds.real, kinds.gap_is_level);
   if (data.binarize == Binarize::none) return "bits";
   const bool cuts = data.binarize == Binarize::threshold;
   return fmt::format(

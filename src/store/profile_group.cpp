@@ -5,6 +5,7 @@
 #include "core/error.h"
 #include "core/text.h"
 #include "data/bars.h"
+#include "store/coding_group.h"
 
 namespace helmholtz {
 namespace {
@@ -62,7 +63,9 @@ void write_profile(const hdf5::Node& root, const Profile& profile) {
   const auto add = [&](const char* name, const auto& values) {
     if (!values.empty()) group.add_array(name, values.data(), {&columns});
   };
-  add("means", profile.means);
+  if (!profile.coding) add("means", profile.means);
+  if (profile.coding)
+    write_coding(group.add_group("coding"), *profile.coding, profile.means, columns);
   add("tolerance", profile.tolerance);
   add("step", profile.rounding.steps);
   add("anchor", profile.rounding.anchors);
@@ -94,6 +97,13 @@ Profile read_profile(const hdf5::Node& root, const DataSettings& settings, size_
     profile.tolerance = bound_tolerance(profile.whitening);
   if (!root.has("data")) return profile;
   const hdf5::Node group = root["data"];
+  if (group.has("coding")) {
+    profile.coding = read_coding(group["coding"]);
+    profile.means = group["coding/unit_means"].values<double>();
+    if (profile.coding->decisions.width() != width || profile.means.size() != width)
+      refuse("data/coding does not fit the model");
+    width = profile.coding->columns.size();
+  }
   profile.schema = read_schema(group, width);
   if (group.has_attribute("training_rows"))
     profile.training_rows = size_t(group.integer("training_rows"));

@@ -6,6 +6,19 @@
 
 namespace helmholtz {
 
+namespace {
+
+DataSettings settings_for(const TrainedModel& model, const LaterSource& later) {
+  DataSettings settings = model.settings().data;
+  LayoutSettings& layout = settings.layout;
+  layout.header = later.header;
+  if (later.index || layout.index != false) layout.index = later.index;
+  layout.guesses = false;
+  return settings;
+}
+
+}  // namespace
+
 TrainedModel open_trained(const fs::path& run, Parameters which) {
   const fs::path path = find_run_file(run);
   const RunFile file(path);
@@ -26,12 +39,17 @@ std::vector<fs::path> inputs_of(const TrainedModel& model, const fs::path& other
 
 LaterData examples_for(const TrainedModel& model, DataLoader& loader, const LaterSource& later,
                        Draw draw) {
-  DataSettings settings = model.settings().data;
-  LayoutSettings& layout = settings.layout;
-  layout.header = later.header;
-  if (later.index || layout.index != false) layout.index = later.index;
-  layout.guesses = false;
-  return loader.later_data(settings, model.profile, anchor_source(later.source, "."), draw);
+  return loader.later_data(settings_for(model, later), model.profile,
+                           anchor_source(later.source, "."), draw);
+}
+
+DataFile read_for(const TrainedModel& model, const LaterSource& later, bool as_cells,
+                  FileText* text) {
+  ReadOptions options = as_cells
+                            ? options_for_cells(settings_for(model, later).layout, model.profile)
+                            : options_for_later(settings_for(model, later), model.profile);
+  options.text = text;
+  return read_data_file(later.source, options);
 }
 
 const Dataset& own_dataset(const TrainedModel& model, DataLoader& loader) {

@@ -36,6 +36,10 @@ struct LaterSource {
 LaterData examples_for(const TrainedModel& model, DataLoader& loader, const LaterSource& later,
                        Draw draw = Draw::now);
 
+// The file itself, held to the schema. With `as_cells` it has cells even if they are all bits.
+DataFile read_for(const TrainedModel& model, const LaterSource& later, bool as_cells,
+                  FileText* text);
+
 // The data that the run was validated and tested on, with a sample of its training rows. Refuses if
 // that has changed since.
 const Dataset& own_dataset(const TrainedModel& model, DataLoader& loader);

@@ -6,6 +6,7 @@
 #include "core/limits.h"
 #include "math/dense.h"
 #include "math/log_sum.h"
+#include "math/units.h"
 #include "models/helmholtz/laterals.h"
 
 namespace helmholtz {
@@ -30,7 +31,7 @@ BitMatrix all_states(size_t units) {
 
 bool Enumeration::is_cheap(const Machine& machine) { return fits(machine, 10, 20); }
 
-Enumeration::Enumeration(const Machine& machine) {
+Enumeration::Enumeration(const Machine& machine, bool for_cells) : decisions_(machine.decisions) {
   if (!fits(machine, 20, 28)) {
     refuse("--exact allows at most 20 units in a hidden layer, and 28 in two adjacent ones");
   }
@@ -42,37 +43,64 @@ Enumeration::Enumeration(const Machine& machine) {
     layer.condition_on(connections, above, scratch_);
     layer.score(above.rows(), BitMatrix(1, connections.cols));
     const std::vector<double>& all_off = layer.log_probs;
-    const bool lateral = machine.has_laterals(l);
+    const bool by_states = machine.has_laterals(l) || (l == 0 && for_cells);
     Matrix constants(1, above.rows());
     for (size_t h = 0; h < above.rows(); ++h) {
-      const double prior = l == machine.depth() ? 0 : log_probability(above.view().slice(h, 1));
-      constants[0][h] = float(prior + (lateral ? 0 : all_off[h]));
+      const double prior = l == machine.depth() ? 0 : log_probability({above.view().slice(h, 1)});
+      constants[0][h] = float(prior + (by_states ? 0 : all_off[h]));
     }
     constants_ = std::move(constants);
-    table_ = lateral ? std::move(layer.logits) : transpose(layer.logits);
-    lateral_ = lateral ? machine.lateral[l] : ConstView{};
+    table_ = by_states ? std::move(layer.logits) : transpose(layer.logits);
+    by_states_ = by_states;
+    lateral_ = machine.has_laterals(l) ? machine.lateral[l] : ConstView{};
   }
 }
 
-double Enumeration::log_probability_with_laterals(ConstBits row) {
+double Enumeration::log_probability_by_states(const DataRows& row) {
   const size_t block = std::min<size_t>(table_.rows(), 64);
-  lateral_sums(lateral_, row, scratch_.product, joint_);
-  lateral_layer_.logits.reshape(block, table_.cols());
+  if (lateral_.rows > 0) lateral_sums(lateral_, row.states, scratch_.product, joint_);
+  below_.logits.reshape(block, table_.cols());
   LogSum total;
   for (size_t first = 0; first < table_.rows(); first += block) {
-    copy_rows(table_.view().slice(first, block), lateral_layer_.logits);
-    lateral_layer_.add_sums(joint_);
-    lateral_layer_.score(block, row);
-    for (size_t h = 0; h < block; ++h)
-      total.add(constants_[0][first + h] + lateral_layer_.log_probs[h]);
+    copy_rows(table_.view().slice(first, block), below_.logits);
+    if (lateral_.rows > 0) below_.add_sums(joint_);
+    if (row.counted.rows > 0) silence_units(below_.logits, row.counted);
+    below_.score(block, row.states);
+    for (size_t h = 0; h < block; ++h) total.add(constants_[0][first + h] + below_.log_probs[h]);
   }
   return total.log();
 }
 
-double Enumeration::log_probability(ConstBits row) {
-  if (lateral_.rows > 0) return log_probability_with_laterals(row);
+double Enumeration::sum_over_cells(std::span<const size_t> missing, BitMatrix& states,
+                                   BitMatrix& counted) {
+  if (missing.empty()) return log_probability_by_states({states, counted});
+  LogSum total;
+  for (const Decisions::Path& path : decisions_->paths(missing[0])) {
+    decisions_->clear(missing[0], states[0]);
+    decisions_->clear(missing[0], counted[0]);
+    Decisions::follow(path, states[0], counted[0]);
+    total.add(sum_over_cells(missing.subspan(1), states, counted));
+  }
+  return total.log();
+}
+
+double Enumeration::log_probability(const DataRows& row) {
+  if (row.counted.rows > 0) {
+    constexpr double kMostCompletions = 1024;
+    const std::vector<size_t> missing =
+        lateral_.rows > 0 ? decisions_->missing_columns(row.counted[0]) : std::vector<size_t>();
+    double completions = 1;
+    for (const size_t column : missing) completions *= double(decisions_->leaves(column));
+    if (completions > kMostCompletions) return kNotANumber;
+    BitMatrix states(1, row.states.cols);
+    BitMatrix counted = states;
+    std::ranges::copy(row.counted.row(0), counted[0]);
+    std::ranges::transform(row.states.row(0), row.counted.row(0), states[0], std::bit_and());
+    return sum_over_cells(missing, states, counted);
+  }
+  if (by_states_) return log_probability_by_states(row);
   joint_.reshape(1, table_.cols());
-  scratch_.product.multiply(row, table_, constants_[0], joint_);
+  scratch_.product.multiply(row.states, table_, constants_[0], joint_);
   LogSum total;
   for (const float log_joint : joint_.view().row(0)) total.add(log_joint);
   return total.log();

@@ -9,18 +9,19 @@ namespace helmholtz {
 // The exact likelihood, by summing over every state of each hidden layer from the top down.
 class Enumeration {
  public:
-  // Refuses a machine that is too wide.
-  explicit Enumeration(const Machine& machine);
+  // Refuses a machine that is too wide. Only one `for_cells` takes rows with counted units.
+  explicit Enumeration(const Machine& machine, bool for_cells = false);
 
   // Whether it costs little beside an estimate.
   static bool is_cheap(const Machine& machine);
 
-  // In nats.
-  double log_probability(ConstBits row);
-  double log_probability(const DataRows& row) { return log_probability(row.states); }
+  // In nats. Under lateral weights it sums over the missing cells' values too, and gives NaN if
+  // those are too many.
+  double log_probability(const DataRows& row);
 
  private:
-  double log_probability_with_laterals(ConstBits row);
+  double log_probability_by_states(const DataRows& row);
+  double sum_over_cells(std::span<const size_t> missing, BitMatrix& states, BitMatrix& counted);
 
   // For each state h of the layer above, log p(h, row) = constant[h] + row * table[:, h], where the
   // table has the logits given h, and the constant is log p(h) + log p(all units off | h).
@@ -28,10 +29,12 @@ class Enumeration {
   Matrix constants_;
   Matrix joint_;
 
-  // Lateral sums change the logits with each row, so then the table is [h, units], and the constant
-  // is log p(h) alone.
+  // Lateral sums and counted units change the logits with each row. Then it goes `by_states_`: the
+  // table is [h, units], and the constant is log p(h) alone.
+  bool by_states_ = false;
   ConstView lateral_;
-  Conditional lateral_layer_;
+  std::shared_ptr<const Decisions> decisions_;
+  Conditional below_;
 
   LayerScratch scratch_;
 };

@@ -42,7 +42,7 @@ class Meter {
       : machine_(std::move(machine)), examples_(examples), request_(request), seed_(seed) {
     if (request.samples.is_auto()) posterior_.emplace(machine_);
     request_.samples.settle(kUsualSamples);
-    if (request.exact) enumeration_.emplace(machine_);
+    if (request.exact) enumeration_.emplace(machine_, examples.counted.rows() > 0);
   }
 
   Meter(const Meter&) = delete;  // the posterior refers to the machine
@@ -201,7 +201,7 @@ LikelihoodMeter machine_likelihoods(const Fitted& model, Auto<size_t> samples) {
     for (size_t r = 0; r < found.size(); ++r) {
       found[r] = samples.is_auto() ? anneal_row(*posterior, examples.rows().slice(r, 1), seed)
                                    : RowLikelihood{*sampled[r]};
-      found[r].nats -= examples.cost_offset(r) / kBitsPerNat;
+      if (samples.is_auto()) found[r].nats -= examples.cost_offset(r) / kBitsPerNat;
     }
     return found;
   };
@@ -213,6 +213,7 @@ Matrix score_examples(const Machine& machine, const Examples& examples, Score sc
   Matrix scores(examples.count(), 1);
   for (uint64_t block = 0; block < meter.blocks(); ++block) {
     meter.measure(block, never_stop, [&](size_t row, std::span<double> values) {
+      add_cost(examples.cost_offset(row), values);
       *scores[row] =
           float(values[score == Score::free_energy_in_bits ? kFreeEnergy : kLogLikelihood]);
     });

@@ -37,7 +37,7 @@ Machine machine_in(const State& state) {
 
 Machine machine_of(const Fitted& model) {
   Machine machine = machine_in(model.parameters);
-  machine.decisions = std::make_shared<Decisions>(Decisions::of_bits(machine.width(0)));
+  machine.decisions = model.profile.decisions();
   return machine;
 }
 
@@ -87,10 +87,9 @@ void initialize_machine(const Settings& settings, const Dataset& data, State& st
   }
   if (own.data_bias == DataBias::mean) {
     float* bias = net.generative[0][net.width(1)];
-    const PriorRows prior =
-        pooled_prior(data.profile.means, data.profile.training_rows, own.prior_rows);
+    const PriorRows prior = prior_for(data.profile, own.prior_rows);
     for (size_t c = 0; c < data.width; ++c) {
-      const double mean = prior.count > 0
+      const double mean = prior.count > 0 && !data.profile.coding
                               ? prior.smooth(data.profile.means[c], data.profile.training_rows)
                               : std::clamp(data.profile.means[c], 1e-3, 1 - 1e-3);
       bias[c] = float(std::log(mean / (1 - mean)));

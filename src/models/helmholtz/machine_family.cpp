@@ -134,7 +134,8 @@ void size_machine_to_data(Settings& settings, const Dataset& data) {
   MachineSettings& own = settings.own<MachineSettings>();
   // From so many rows on, the prior gains nothing on held-out data.
   constexpr size_t kEnoughRows = 1200;
-  own.prior_rows.settle(rows < kEnoughRows ? likeliest_prior_rows(data.profile.means, rows) : 0);
+  if (rows >= kEnoughRows) own.prior_rows.settle(0);
+  own.prior_rows.settle(data.profile.coding ? 1 : likeliest_prior_rows(data.profile.means, rows));
   own.lateral_lasso.settle(rows == 0 ? 0 : std::min(0.3, 300 / double(rows)));
   if (own.lateral_start >= model.steps && model.optimizer.decay != Decay::none)
     refuse("--lateral-start: there are only {} steps", *model.steps);
@@ -160,7 +161,7 @@ void complete_machine_request(const Fitted& model, EvaluationRequest& request) {
 
 Examples draw_fantasies(const Fitted& model, size_t count, Stream& stream) {
   Sweep sweep;
-  sweep.dream(machine_in(model.parameters), count, stream);
+  sweep.dream(machine_of(model), count, stream);
   return {.bits = sweep[0].states};
 }
 
@@ -209,7 +210,7 @@ const Family& machine_family() {
                               .recognizer = machine_recognizer,
                               .units = machine_units,
                               .pictures = machine_pictures,
-                              .belief_net = machine_in};
+                              .belief_net = machine_of};
   return kFamily;
 }
 

@@ -22,7 +22,8 @@ class MinibatchTrainer final : public MachineTrainer {
  public:
   MinibatchTrainer(const Settings& settings, const Dataset& data)
       : MachineTrainer(settings, data),
-        prior_(pooled_prior(data.profile.means, data.profile.training_rows, own.prior_rows)),
+        decisions_(data.profile.coding ? data.profile.decisions() : nullptr),
+        prior_(prior_for(data.profile, own.prior_rows)),
         zeros_(words_for(data.width)),
         ones_(words_for(data.width), ~Word{0}) {
     size_t below = data.width;
@@ -37,7 +38,8 @@ class MinibatchTrainer final : public MachineTrainer {
 
   void advance(State& state, size_t shard, uint64_t step, uint64_t count) override {
     const Connections<float> net = connections_in(state);
-    const Machine machine = machine_in(state);
+    Machine machine = machine_in(state);
+    machine.decisions = decisions_;
     for (const uint64_t end = step + count; step < end; ++step) {
       Stream stream(settings.seed, Purpose::training, uint32_t(shard), step);
       wake(machine, batches_of(shard), step, stream);
@@ -66,8 +68,8 @@ class MinibatchTrainer final : public MachineTrainer {
     const size_t at_once = std::max<size_t>(1, kSweepRows / samples);
     for (size_t first = 0; first < settings.batch; first += at_once) {
       examples_.reshape(std::min(at_once, settings.batch - first), data.width);
-      batches.fill(step * settings.batch + first, stream, examples_);
-      sweep_.wake(machine, {examples_}, samples, stream);
+      batches.fill(step * settings.batch + first, stream, examples_, counted_);
+      sweep_.wake(machine, {examples_, counted_}, samples, stream);
       const std::span<const double> log_weights = sweep_.log_weights();
       for (size_t example = 0; example < examples_.rows(); ++example) {
         weigh_samples(own, log_weights.subspan(example * samples, samples), weights_);
@@ -94,8 +96,7 @@ class MinibatchTrainer final : public MachineTrainer {
       for (size_t l = 0; l <= depth && weights_.generative[k] != 0; ++l) {
         if (l < depth) generative_[l].add_inputs(states(l + 1, pass));
         generative_[l].add_term(sweep_[l].generative.logits.view().row(l == depth ? 0 : pass),
-                                sweep_[l].states[l == 0 ? example : pass],
-                                share(weights_.generative[k]));
+                                generated(l, example, pass).data(), share(weights_.generative[k]));
       }
       for (size_t l = 0; l < depth && weights_.recognition[k] != 0; ++l) {
         if (l > 0) recognition_[l].add_inputs(states(l, pass));
@@ -109,14 +110,16 @@ class MinibatchTrainer final : public MachineTrainer {
   // Those of the data wait, so that the hidden units first learn all that they can.
   uint64_t lateral_start(size_t layer) const { return layer == 0 ? own.lateral_start : 0; }
 
-  // An example's samples share their inputs in the data layer.
+  // An example's samples share their inputs in the data layer, unless each has drawn its missing
+  // cells.
   void add_to_laterals(size_t layer, size_t example) {
-    if (layer == 0) lateral_[0].add_inputs(states(0, example));
+    const bool shared = layer == 0 && !sweep_.has_drawn_cells();
+    if (shared) lateral_[0].add_inputs(states(0, example));
     for (size_t k = 0, pass = example * own.samples; k < own.samples; ++k, ++pass) {
       if (weights_.generative[k] == 0) continue;
-      if (layer > 0) lateral_[layer].add_inputs(states(layer, pass));
-      lateral_[layer].add_term(sweep_[layer].generative.logits.view().row(pass),
-                               sweep_[layer].states[layer == 0 ? example : pass],
+      const std::span<const Word> units = generated(layer, example, pass);
+      if (!shared) lateral_[layer].add_inputs(units);
+      lateral_[layer].add_term(sweep_[layer].generative.logits.view().row(pass), units.data(),
                                float(weights_.generative[k] / double(settings.batch)));
     }
   }
@@ -136,7 +139,7 @@ class MinibatchTrainer final : public MachineTrainer {
     const auto weight = float(sleep_share(own) / double(settings.batch));
     for (size_t first = 0; first < settings.batch; first += kSweepRows) {
       const size_t count = std::min(kSweepRows, settings.batch - first);
-      sweep_.sleep(machine, count, stream);
+      sweep_.sleep(machine, count, stream, counted_);
       for (size_t l = 0; l < machine.depth(); ++l) {
         for (size_t pass = 0; pass < count; ++pass) {
           recognition_[l].add_inputs(states(l, pass));
@@ -160,6 +163,12 @@ class MinibatchTrainer final : public MachineTrainer {
     return sweep_[layer].states.view().row(row);
   }
 
+  // The states that the generative model has to explain.
+  std::span<const Word> generated(size_t layer, size_t example, size_t pass) const {
+    return layer == 0 && decisions_ ? sweep_.data_of(pass).states.row(0)
+                                    : states(layer, layer == 0 ? example : pass);
+  }
+
   void learn(View connections, LayerGradient& gradient, double rate, uint64_t step,
              const State& state) {
     const Update plain = plan_update(settings.optimizer, rate, step);
@@ -167,6 +176,7 @@ class MinibatchTrainer final : public MachineTrainer {
                    state.moment_distance(), sweep_.scratch());
   }
 
+  std::shared_ptr<const Decisions> decisions_;
   PriorRows prior_;
   std::vector<Word> zeros_;
   std::vector<Word> ones_;
@@ -174,6 +184,7 @@ class MinibatchTrainer final : public MachineTrainer {
   std::vector<LayerGradient> generative_;
   std::vector<LayerGradient> recognition_;
   BitMatrix examples_;
+  BitMatrix counted_;
   Sweep sweep_;
   SampleWeights weights_;
 };

@@ -33,10 +33,9 @@ struct HintonDiagram {
   float largest = 0;
 };
 
-HintonDiagram draw_hinton(const Machine& machine, const std::vector<size_t>& units,
-                          ImageShape image) {
+HintonDiagram draw_hinton(const Machine& machine, ConstView outgoing,
+                          const std::vector<size_t>& units, ImageShape image) {
   const ConstView incoming = machine.generative[1];
-  const ConstView outgoing = machine.generative[0];
   HintonDiagram diagram{{}, Matrix(units.size(), incoming.rows + outgoing.cols)};
   for (size_t u = 0; u < units.size(); ++u) {
     for (size_t r = 0; r < incoming.rows; ++r) diagram.numbers[u][r] = incoming[r][units[u]];
@@ -110,7 +109,7 @@ std::vector<Picture> machine_pictures(const Fitted& model, const LiveUnits& live
   }
   std::ranges::for_each(live[0], add);
   for (size_t unit = 0; unit < machine.width(1); ++unit) add(unit);
-  const HintonDiagram diagram = draw_hinton(machine, units, data.image);
+  const HintonDiagram diagram = draw_hinton(machine, model.features(), units, data.image);
   std::vector<Picture> pictures{
       {"hinton-diagram", diagram.picture, diagram.numbers,
        fmt::format("Generative weights of {} first-layer units. Each block has the weights "

@@ -126,10 +126,8 @@ double Posterior::propose_cell(size_t column, Stream& stream) {
   const Decisions& decisions = *machine_.decisions;
   proposed_ = chain_.layers[0].states;
   proposed_counted_ = chain_.counted;
-  for (size_t unit = decisions.firsts[column]; unit < decisions.firsts[column + 1]; ++unit) {
-    assign_bit(proposed_.data(), unit, false);
-    assign_bit(proposed_counted_.data(), unit, false);
-  }
+  decisions.clear(column, proposed_.data());
+  decisions.clear(column, proposed_counted_.data());
   double chance = 1;
   decisions.walk(column, [&](size_t unit) {
     const double probability = proposals_[0].probabilities[unit];

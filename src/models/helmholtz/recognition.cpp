@@ -2,6 +2,7 @@
 #include <cmath>
 
 #include "formats/checksum.h"
+#include "models/helmholtz/completer.h"
 #include "models/helmholtz/free_energy.h"
 #include "models/helmholtz/laterals.h"
 #include "models/helmholtz/machine_family.h"
@@ -64,11 +65,32 @@ Matrix mean_activities(const Machine& machine, ConstBits rows, size_t layer, siz
   return means;
 }
 
+// Column by column, the likeliest bin.
+BitMatrix likeliest_cells(const Machine& machine, View logits) {
+  const Decisions& decisions = *machine.decisions;
+  BitMatrix states(logits.rows, logits.cols);
+  for (size_t column = 0; column < decisions.columns(); ++column) {
+    const std::vector<Decisions::Path> paths = decisions.paths(column);
+    for (size_t r = 0; r < logits.rows; ++r) {
+      std::vector<double> chances(paths.size());
+      decisions.add_chances(column, logits[r], 1, chances);
+      for (const auto& [unit, on] :
+           paths[size_t(std::ranges::max_element(chances) - chances.begin())]) {
+        set_bit(states[r], unit, on);
+        if (on && machine.has_laterals(0))
+          add_lateral_row(unit, machine.lateral[0][unit], logits.row(r));
+      }
+    }
+  }
+  return states;
+}
+
 BitMatrix clean(const Machine& machine, ConstBits rows, LayerScratch& scratch) {
   Conditional layer;
   layer.condition_on(machine.recognition[0], rows, scratch);
   const BitMatrix causes = layer.take_likeliest_states();
   layer.condition_on(machine.generative[0], causes, scratch);
+  if (!machine.decisions->are_bits()) return likeliest_cells(machine, layer.logits);
   if (!machine.has_laterals(0)) return layer.take_likeliest_states();
   BitMatrix cleaned;
   decide_in_turn(machine.lateral[0], {}, layer.logits, cleaned);
@@ -85,6 +107,7 @@ std::optional<Recognizer> machine_recognizer(const Fitted& model,
   const size_t samples = request.samples_or_usual();
   const bool by_chance = model.settings.data.binarize > Binarize::threshold;
   const auto sweep = std::make_shared<Sweep>();
+  const auto completer = std::make_shared<Completer>(machine);
 
   if (request.output == "activities") {
     const Measure one_pass = [=](const Examples& rows, Stream& stream) {
@@ -95,15 +118,17 @@ std::optional<Recognizer> machine_recognizer(const Fitted& model,
         return {.values =
                     mean_over_binarizations(rows, machine.width(layer), samples, seed, one_pass)};
       Stream unused(seed, Purpose::evaluation, 0, 0);
+      const Examples seen{.bits = completer->for_recognition(rows, seed)};
       return {.values = layer == 1
-                            ? one_pass(rows, unused)
-                            : mean_activities(machine, rows.bits, layer, samples, seed, *sweep)};
+                            ? one_pass(seen, unused)
+                            : mean_activities(machine, seen.bits, layer, samples, seed, *sweep)};
     };
     return Recognizer{machine.width(layer), apply, by_chance || layer > 1};
   }
   if (request.output == "cleaned") {
     const auto apply = [=](const Examples& rows) -> Examples {
-      if (rows.binary()) return {.bits = clean(machine, rows.bits, sweep->scratch())};
+      if (rows.binary())
+        return {.bits = clean(machine, completer->for_recognition(rows, seed), sweep->scratch())};
       Conditional majority{mean_over_binarizations(
           rows, rows.width(), samples, seed, [&](const Examples& drawn, Stream&) {
             return to_floats(clean(machine, drawn.bits, sweep->scratch()));
@@ -123,8 +148,9 @@ std::optional<Recognizer> machine_recognizer(const Fitted& model,
   const bool anneals = request.output == "log-likelihood" && request.samples.is_auto();
   const LikelihoodMeter likelihoods = machine_likelihoods(model, {});
   const auto scores_of = [=](Examples rows, size_t draws, uint64_t own_seed) {
+    if (rows.counted.rows() == 0)
+      rows.cost_offsets.clear();  // the generator's, which are for means
     if (!anneals) return score_examples(machine, rows, score, draws, own_seed);
-    rows.cost_offsets.clear();
     Matrix column;
     for (const RowLikelihood& found : likelihoods(rows))
       column.append(std::array{float(found.nats)});

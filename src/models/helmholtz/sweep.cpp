@@ -40,13 +40,23 @@ void Sweep::wake(const Machine& machine, const DataRows& data, size_t samples, S
   }
 }
 
+// Without the units that mark gaps, which only recognition sees.
+ConstBits Sweep::known_states(const DataRows& data) {
+  if (data.counted.rows == 0) return layers_[0].states;
+  known_.reshape(data.states.rows, data.states.cols);
+  for (size_t r = 0; r < known_.rows(); ++r)
+    std::ranges::transform(data.states.row(r), data.counted.row(r), known_[r], std::bit_and());
+  return known_;
+}
+
 void Sweep::score_data(const Machine& machine, const DataRows& data, Stream& stream) {
   Conditional& units = layers_[0].generative;
   counted_ = data.counted;
+  states_ = known_states(data);
   drawn_states_.reshape(0, data.states.cols);
   if (counted_.rows > 0 && machine.has_laterals(0)) draw_missing_cells(machine, stream);
   if (counted_.rows > 0) silence_units(units.logits, has_drawn_cells() ? drawn_counted_ : counted_);
-  units.score(passes_, has_drawn_cells() ? drawn_states_ : layers_[0].states);
+  units.score(passes_, has_drawn_cells() ? drawn_states_.view() : states_);
   // The generative model proposed those cells, so their probabilities cancel in the weights.
   for (size_t pass = 0; pass < drawn_states_.rows(); ++pass)
     units.log_probs[pass] -= drawn_log_probs_[pass];
@@ -63,7 +73,7 @@ void Sweep::draw_missing_cells(const Machine& machine, Stream& stream) {
   drawn_counted_.reshape(passes_, counted_.cols);
   drawn_log_probs_.assign(passes_, 0);
   for (size_t pass = 0; pass < passes_; ++pass) {
-    std::ranges::copy(layers_[0].states.view().row(pass / samples), drawn_states_[pass]);
+    std::ranges::copy(states_.row(pass / samples), drawn_states_[pass]);
     std::ranges::copy(counted_.row(pass / samples), drawn_counted_[pass]);
     const CellDrawer drawer{machine, layers_[0].generative.logits.view().row(pass),
                             drawn_states_[pass], drawn_counted_[pass]};
@@ -74,8 +84,7 @@ void Sweep::draw_missing_cells(const Machine& machine, Stream& stream) {
 
 DataRows Sweep::data_of(size_t pass) const {
   if (has_drawn_cells()) return DataRows{drawn_states_, drawn_counted_}.slice(pass, 1);
-  return DataRows{layers_[0].states, counted_}.slice(pass / (passes_ / layers_[0].states.rows()),
-                                                     1);
+  return DataRows{states_, counted_}.slice(pass / (passes_ / states_.rows), 1);
 }
 
 void Sweep::dream(const Machine& machine, size_t count, Stream& stream) {
@@ -83,7 +92,7 @@ void Sweep::dream(const Machine& machine, size_t count, Stream& stream) {
   layers_.resize(machine.depth() + 1);
   for (size_t l = layers_.size(); l-- > 0;) {
     predict_downward(machine, l, 1);
-    if (l == 0 && machine.decisions && !machine.decisions->are_bits(machine.width(0))) {
+    if (l == 0 && machine.decisions && !machine.decisions->are_bits()) {
       dream_cells(machine, stream);
     } else if (machine.has_laterals(l)) {
       layers_[l].generative.draw_with_laterals(machine.lateral[l], stream, layers_[l].states);
@@ -106,8 +115,15 @@ void Sweep::dream_cells(const Machine& machine, Stream& stream) {
   }
 }
 
-void Sweep::sleep(const Machine& machine, size_t count, Stream& stream) {
+void Sweep::sleep(const Machine& machine, size_t count, Stream& stream, ConstBits counted) {
   dream(machine, count, stream);
+  for (size_t pass = 0; pass < count && counted.rows > 0; ++pass) {
+    Word* states = layers_[0].states[pass];
+    for (const size_t column : machine.decisions->missing_columns(counted[pass % counted.rows])) {
+      machine.decisions->clear(column, states);
+      machine.decisions->mark_gap(column, states);
+    }
+  }
   for (size_t l = 1; l < layers_.size(); ++l) {
     layers_[l].recognition.condition_on(machine.recognition[l - 1], layers_[l - 1].states,
                                         scratch_);

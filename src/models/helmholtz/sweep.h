@@ -24,8 +24,9 @@ class Sweep {
   // belongs to example r / samples.
   void wake(const Machine& machine, const DataRows& data, size_t samples, Stream& stream);
 
-  // The generative model draws fantasies, and recognition scores their causes.
-  void sleep(const Machine& machine, size_t count, Stream& stream);
+  // The generative model draws fantasies, and recognition scores their causes. It sees
+  // them with the gaps of these `counted` rows, as it will see data.
+  void sleep(const Machine& machine, size_t count, Stream& stream, ConstBits counted = {});
 
   // Only the first halves of those two.
   void recognize(const Machine& machine, ConstBits data, size_t samples, Stream& stream);
@@ -44,12 +45,15 @@ class Sweep {
  private:
   void predict_downward(const Machine& machine, size_t layer, size_t group);
 
+  ConstBits known_states(const DataRows& data);
   void score_data(const Machine& machine, const DataRows& data, Stream& stream);
   void dream_cells(const Machine& machine, Stream& stream);
   void draw_missing_cells(const Machine& machine, Stream& stream);
 
   size_t passes_ = 0;
-  ConstBits counted_;       // as `wake` was given them
+  ConstBits states_;  // of the data, as the generative model sees them
+  ConstBits counted_;
+  BitMatrix known_;
   BitMatrix drawn_states_;  // [passes, units], or none
   BitMatrix drawn_counted_;
   std::vector<double> drawn_log_probs_;

@@ -30,7 +30,8 @@ std::unique_ptr<Trainer> make_machine_trainer(const Settings& settings, const Da
   const MachineSettings& own = settings.own<MachineSettings>();
   const bool online = own.algorithm == Algorithm::wake_sleep && settings.model.batch == 1 &&
                       optimizer.kind == Optimizer::sgd && optimizer.weight_decay == 0 &&
-                      optimizer.lasso == 0 && own.prior_rows == 0 && own.laterals == Laterals::none;
+                      optimizer.lasso == 0 && own.prior_rows == 0 &&
+                      own.laterals == Laterals::none && !data.profile.coding;
   return online ? make_online_trainer(settings, data) : make_minibatch_trainer(settings, data);
 }
 

@@ -1,24 +1,36 @@
-// The helmholtz library: it opens a trained run, and scores, recognizes and samples rows that a
-// program holds in memory. It needs no MPI. Every function gives what the command of the same
-// purpose gives, and throws std::runtime_error, with that command's message, where the command
+// The helmholtz library: it opens a trained run, and scores, recognizes, imputes and samples rows
+// that a program holds in memory. It needs no MPI. Every function gives what the command of the
+// same purpose gives, and throws std::runtime_error, with that command's message, where the command
 // would refuse.
 #pragma once
 
 #include <cstddef>
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <string>
 #include <vector>
 
 namespace helmholtz {
 
-// Rows of numbers, one after another.
+// Rows of numbers, one after another. NaN is a gap.
 struct RowMatrix {
   std::size_t columns = 0;
   std::vector<float> values;
 
   std::size_t rows() const { return columns == 0 ? 0 : values.size() / columns; }
   float at(std::size_t row, std::size_t column) const { return values.at(row * columns + column); }
+};
+
+// Rows of cells as a CSV file has them: labels, numbers, and "" or "NA" for a gap.
+struct TextRows {
+  std::size_t columns = 0;
+  std::vector<std::string> cells;
+
+  std::size_t rows() const { return columns == 0 ? 0 : cells.size() / columns; }
+  const std::string& at(std::size_t row, std::size_t column) const {
+    return cells.at(row * columns + column);
+  }
 };
 
 // A trained model of any family. Copies share it, and several threads may use it at once.
@@ -46,7 +58,22 @@ class __attribute__((visibility("default"))) Run {
   RowMatrix recognize(const RowMatrix& rows, const std::string& output,
                       std::size_t samples = 0) const;
 
+  // It throws for a model that has words among its labels.
   RowMatrix sample(std::size_t count, std::uint64_t seed = 1) const;
+
+  // The rest is for a Helmholtz machine, and also serves tables that have words.
+
+  std::vector<float> score_cells(const TextRows& rows,
+                                 std::size_t samples = 0) const;  // as log_likelihoods
+
+  // With 0 `draws`, the rows with a best guess in each gap. Otherwise all rows that many times
+  // over, each time filled at random.
+  TextRows impute_cells(const TextRows& rows, std::size_t draws = 0, std::uint64_t seed = 1) const;
+  RowMatrix impute(const RowMatrix& rows, std::size_t draws = 0, std::uint64_t seed = 1) const;
+
+  // `given` has values by their columns' names, and may be empty.
+  TextRows sample_cells(std::size_t count, const std::map<std::string, std::string>& given,
+                        std::uint64_t seed = 1) const;
 
  private:
   struct Parts;
