@@ -1,20 +1,22 @@
 #include "analysis/codec/container.h"
 #include "data/array_file.h"
+#include "data/cell_file.h"
 #include "drivers/command.h"
 #include "drivers/console.h"
 #include "formats/checksum.h"
 #include "formats/readers.h"
 #include "models/family.h"
+#include "models/imputation.h"
 #include "store/trained_model.h"
 
 namespace helmholtz {
 namespace {
 
-TrainedModel machine_of(const Arguments& arguments) {
+TrainedModel codable_model(const Arguments& arguments) {
   TrainedModel model = open_trained(arguments.subject, parameters_in(arguments));
-  if (model.family().belief_net == nullptr)
-    refuse("{} holds {}, and coding needs a Helmholtz machine", arguments.subject,
-           model.family().title);
+  require_belief_net(model.fitted(), "coding");
+  if (model.profile.coding)
+    require_discrete(*model.profile.coding, model.profile.schema.kept_names());
   return model;
 }
 
@@ -25,60 +27,96 @@ struct Alternatives {
   double without_bits_back = 0;
   double gzip = 0;
 
-  void add(const TrainedModel& model, const BitMatrix& block) {
-    const Examples examples{.bits = block};
-    const Figures figures = evaluate_now(model.fitted().plan_evaluation(examples, {block.rows()}));
-    rows += block.rows();
-    free_energy += double(block.rows()) * value_of(figures, "free_energy");
-    without_bits_back += double(block.rows()) * value_of(figures, "energy");
-    std::string packed;
-    for (size_t r = 0; r < block.rows(); ++r)
-      packed += bytes_of(block.view().row(r)).substr(0, divide_up(block.cols(), 8));
-    gzip += 8 * double(gzipped_size(packed));
+  void add(const TrainedModel& model, const Examples& block) {
+    const Figures figures = evaluate_now(model.fitted().plan_evaluation(block, {block.count()}));
+    rows += block.count();
+    free_energy += double(block.count()) * value_of(figures, "free_energy");
+    without_bits_back += double(block.count()) * value_of(figures, "energy");
   }
 };
+
+double gzipped_bits(ConstBits block) {
+  std::string packed;
+  for (size_t r = 0; r < block.rows; ++r)
+    packed += bytes_of(block.row(r)).substr(0, divide_up(block.cols, 8));
+  return 8 * double(gzipped_size(packed));
+}
+
+void compress_cells(const TrainedModel& model, const Coding& coding, const CellTable& table,
+                    ContainerWriter& writer, Alternatives& others) {
+  const DetailEncoder encoder(coding, table);
+  const size_t block_rows = block_rows_for(coding.decisions.width());
+  for (size_t first = 0; first < table.rows; first += block_rows) {
+    const CodedCells coded = encoder.encode(first, std::min(block_rows, table.rows - first));
+    writer.add_block(coded.rows.rows(), coded.details);
+  }
+  others.add(model, encode_cells(coding, table));
+}
 
 int run_compress(const Arguments& arguments, const Team& /*world*/) {
   const Format format = format_in(arguments);
   const std::string source = arguments.required("data");
   const LaterSource later = later_source_in(arguments);
   const fs::path out = arguments.required("out");
-  const TrainedModel model = machine_of(arguments);
+  const TrainedModel model = codable_model(arguments);
   check_output(out, inputs_of(model, file_of(source)));
   BitsBackCoder coder(model.family().belief_net(model.fitted()));
+  const auto coding = model.profile.cell_coding();
   Alternatives others;
   replace_file(out, [&](const fs::path& temporary) {
-    ContainerWriter writer(temporary, coder);
+    ContainerWriter writer(temporary, coder, *coding);
     const auto take = [&](const BitMatrix& block) {
-      writer.add_block(block);
-      others.add(model, block);
+      writer.add_block({block});
+      others.add(model, {.bits = block});
+      others.gzip += gzipped_bits(block);
     };
-    // Nothing is binarized or dropped, since that could not be undone.
-    const Schema schema = Schema::of_kept(coder.width());
-    ReadOptions options;
-    options.schema = &schema;
-    options.binary = true;
-    options.take_block = take;
-    options.block_rows = block_rows_for(coder.width());
-    options.layout.header = later.header;
-    options.layout.index = later.index;
-    const DataFile last = in_context("compress takes exactly the model's columns, of 0 and 1",
-                                     [&] { return read_data_file(source, options); });
-    take(last.rows.bits);
+    // Nothing is binarized or dropped, since that could not be undone. Bits are coded as they are
+    // read.
+    const Schema schema = Schema::of_kept(
+        coding->columns.size(),
+        model.profile.coding ? model.profile.schema.kept_names() : std::vector<std::string>());
+    ReadOptions options{.layout = {.header = later.header, .index = later.index},
+                        .schema = &schema,
+                        .binary = true};
+    FileText text;
+    if (model.profile.coding) {
+      std::tie(options.leeway, options.always_cells, options.text) =
+          std::tuple(Leeway::anything, true, &text);
+    } else {
+      std::tie(options.take_block, options.block_rows) =
+          std::tuple(take, block_rows_for(coder.width()));
+    }
+    const DataFile last = in_context(
+        model.profile.coding ? "compress takes exactly the model's columns"
+                             : "compress takes exactly the model's columns, of 0 and 1",
+        [&] {
+          DataFile file = read_data_file(source, options);
+          const size_t columns = count_columns(file.head);
+          if (file.has_cells() && columns > file.width() + (file.head.unnamed_index ? 1 : 0))
+            refuse("{} has {} more, which would be lost", source, columns - file.width());
+          return file;
+        });
+    if (last.has_cells()) {
+      in_context(source, [&] { compress_cells(model, *coding, last.cells, writer, others); });
+      others.gzip = 8 * double(gzipped_size(text.bytes()));
+    } else {
+      take(last.rows.bits);
+    }
     writer.finish(last.rows.image);
     note(last.account);
   });
   const auto rows = double(others.rows);
   const uint64_t bytes = fs::file_size(out);
   Table table;
-  table.add_row({{"examples", others.rows},
-                 {"file_bytes", bytes},
-                 {"achieved_bits", 8 * double(bytes) / rows},
-                 {"free_energy_bits", others.free_energy / rows},
-                 {"without_bits_back_bits", others.without_bits_back / rows},
-                 {"gzip_bits", others.gzip / rows},
-                 {"achieved_bits_per_value", 8 * double(bytes) / rows / double(coder.width())},
-                 {"model_bytes", model.parameters.packed().size() * sizeof(float)}});
+  table.add_row(
+      {{"examples", others.rows},
+       {"file_bytes", bytes},
+       {"achieved_bits", 8 * double(bytes) / rows},
+       {"free_energy_bits", others.free_energy / rows},
+       {"without_bits_back_bits", others.without_bits_back / rows},
+       {"gzip_bits", others.gzip / rows},
+       {"achieved_bits_per_value", 8 * double(bytes) / rows / double(coding->columns.size())},
+       {"model_bytes", model.parameters.packed().size() * sizeof(float)}});
   print(format_record(table, format));
   return kDone;
 }
@@ -86,16 +124,25 @@ int run_compress(const Arguments& arguments, const Team& /*world*/) {
 int run_decompress(const Arguments& arguments, const Team& /*world*/) {
   const fs::path in = arguments.required("in");
   const fs::path out = arguments.required("out");
-  const TrainedModel model = machine_of(arguments);
+  const TrainedModel model = codable_model(arguments);
   check_output(out, inputs_of(model, in));
-  check_array_format(out);
+  (model.profile.coding ? check_cell_format : check_array_format)(out);
   BitsBackCoder coder(model.family().belief_net(model.fitted()));
-  ContainerReader reader(in, coder);
+  const auto coding = model.profile.cell_coding();
+  ContainerReader reader(in, coder, *coding);
   const bool images = reader.image().height > 0;
-  write_array(out,
-              {"data", reader.rows(), coder.width(), true,
-               images ? reader.image() : model.settings().data.image, images},
-              [&] { return Examples{.bits = reader.next_block()}; });
+  ArrayPlan plan{"data",
+                 reader.rows(),
+                 coding->columns.size(),
+                 !reader.has_cells(),
+                 images ? reader.image() : model.settings().data.image,
+                 images};
+  if (reader.has_cells()) {
+    plan.names = model.profile.schema.kept_names();
+    write_cells(out, {plan}, [&] { return texts_of(reader.next_cells()); });
+  } else {
+    write_array(out, plan, [&] { return Examples{.bits = reader.next_block()}; });
+  }
   print(fmt::format("Wrote {} to {}\n", counted(reader.rows(), "row"), out.string()));
   return kDone;
 }
@@ -106,11 +153,12 @@ Command compress_command() {
   return {.name = "compress",
           .usage = "compress RUN --data FILE --out FILE",
           .purpose =
-              "Codes binary data without loss, by getting bits back. It prints the bits an example "
+              "Codes bits, categories and counts without loss, by getting bits back. It prints the "
+              "bits an example "
               "that it achieved, "
               "beside the free energy, the cost with no bits back, and gzip's.",
           .examples = {"compress runs/table --data table.csv --out table.hmbb"},
-          .flags = {{"data", "FILE", "Rows of 0 and 1"},
+          .flags = {{"data", "FILE", "Rows with exactly the model's columns"},
                     {"out", "FILE", "Any name"},
                     header_flag(),
                     index_flag(),

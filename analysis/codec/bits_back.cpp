@@ -37,7 +37,8 @@ uint32_t key_for(size_t row, size_t layer) {
 }  // namespace
 
 BitsBackCoder::BitsBackCoder(const Machine& machine)
-    : generative_(machine.generative.begin(), machine.generative.end()),
+    : decisions_(machine.decisions),
+      generative_(machine.generative.begin(), machine.generative.end()),
       recognition_(machine.recognition.begin(), machine.recognition.end()),
       lateral_(machine.lateral.begin(), machine.lateral.end()) {
   for (const IntegerLayer& layer : generative_) layers_.emplace_back(layer.width());
@@ -61,13 +62,49 @@ void BitsBackCoder::add_laterals_of(size_t layer, size_t unit) {
                   std::span(reinterpret_cast<uint32_t*>(logits_.data()), logits_.size()));
 }
 
-void BitsBackCoder::push_generated(BitStack& stack, size_t layer) {
+void BitsBackCoder::sum_logits(size_t layer) {
   const std::span<const int32_t> logits = generative_[layer].logits(layers_[layer + 1]);
-  const Activity& units = layers_[layer];
-  if (layer >= lateral_.size()) return push_layer(stack, logits, 0, units);
   logits_.assign(logits.begin(), logits.end());
-  for (const uint32_t unit : std::span(units.rows).first(units.count)) add_laterals_of(layer, unit);
-  push_layer(stack, logits_, 0, units);
+  const Activity& units = layers_[layer];
+  for (size_t i = 0; i < units.count && layer < lateral_.size(); ++i)
+    add_laterals_of(layer, units.rows[i]);
+}
+
+void BitsBackCoder::push_generated(BitStack& stack, size_t layer) {
+  if (layer >= lateral_.size())
+    return push_layer(stack, generative_[layer].logits(layers_[layer + 1]), 0, layers_[layer]);
+  sum_logits(layer);
+  push_layer(stack, logits_, 0, layers_[layer]);
+}
+
+// A missing cell gives the later ones nothing, on both sides alike.
+void BitsBackCoder::push_cells(BitStack& stack, const Word* counted) {
+  sum_logits(0);
+  for (size_t unit = decisions_->units(); unit-- > 0;) {
+    if (get_bit(counted, unit))
+      stack.push(get_bit(layers_[0].bits.data(), unit), chance_of(logits_[unit]), 0);
+  }
+}
+
+void BitsBackCoder::pop_cells(BitStack& stack, const Word* modelled) {
+  Activity& units = layers_[0];
+  std::ranges::fill(units.bits, 0);
+  units.count = 0;
+  sum_logits(0);
+  const auto pop = [&](size_t unit) {
+    const bool on = stack.pop(chance_of(logits_[unit]), 0);
+    set_bit(units.bits.data(), unit, on);
+    if (on && !lateral_.empty()) add_laterals_of(0, unit);
+    return on;
+  };
+  for (size_t column = 0; column < decisions_->columns(); ++column) {
+    if (get_bit(modelled, column)) {
+      decisions_->walk(column, pop);
+    } else {
+      decisions_->mark_gap(column, units.bits.data());
+    }
+  }
+  list_active_units(units);
 }
 
 void BitsBackCoder::pop_generated(BitStack& stack, size_t layer) {
@@ -85,26 +122,34 @@ void BitsBackCoder::pop_generated(BitStack& stack, size_t layer) {
 }
 
 // The last row goes in first, so that the first comes out first.
-std::vector<uint32_t> BitsBackCoder::encode(ConstBits rows) {
+std::vector<uint32_t> BitsBackCoder::encode(const DataRows& rows) {
   BitStack stack;
-  for (size_t r = rows.rows; r-- > 0;) {
-    std::ranges::copy(rows.row(r), layers_[0].bits.begin());
+  for (size_t r = rows.states.rows; r-- > 0;) {
+    std::ranges::copy(rows.states.row(r), layers_[0].bits.begin());
     list_active_units(layers_[0]);
     for (size_t l = 0; l < generative_.size(); ++l) {
       if (l < recognition_.size())
         pop_layer(stack, recognition_[l].logits(layers_[l]), key_for(r, l), layers_[l + 1]);
-      push_generated(stack, l);
+      if (l == 0 && rows.counted.rows > 0) {
+        push_cells(stack, rows.counted[r]);
+      } else {
+        push_generated(stack, l);
+      }
     }
   }
   return std::move(stack).message();
 }
 
-BitMatrix BitsBackCoder::decode(std::vector<uint32_t> message, size_t rows) {
+BitMatrix BitsBackCoder::decode(std::vector<uint32_t> message, size_t rows, ConstBits modelled) {
   BitStack stack(std::move(message));
   BitMatrix result(rows, width());
   for (size_t r = 0; r < rows; ++r) {
     for (size_t l = generative_.size(); l-- > 0;) {
-      pop_generated(stack, l);
+      if (l == 0 && modelled.rows > 0) {
+        pop_cells(stack, modelled[r]);
+      } else {
+        pop_generated(stack, l);
+      }
       if (l < recognition_.size())
         push_layer(stack, recognition_[l].logits(layers_[l]), key_for(r, l), layers_[l + 1]);
     }

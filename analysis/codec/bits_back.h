@@ -17,15 +17,21 @@ class BitsBackCoder {
   size_t width() const { return layers_[0].units; }
   uint32_t fingerprint() const;
 
-  std::vector<uint32_t> encode(ConstBits rows);
-  BitMatrix decode(std::vector<uint32_t> message, size_t rows);
+  // Of a table's rows it codes only the counted units, and the decoder has to be told for each row
+  // which columns are `modelled`, and not missing.
+  std::vector<uint32_t> encode(const DataRows& rows);
+  BitMatrix decode(std::vector<uint32_t> message, size_t rows, ConstBits modelled = {});
 
  private:
   // With the generative probabilities, given the layer above.
   void push_generated(BitStack& stack, size_t layer);
   void pop_generated(BitStack& stack, size_t layer);
+  void push_cells(BitStack& stack, const Word* counted);
+  void pop_cells(BitStack& stack, const Word* modelled);
+  void sum_logits(size_t layer);  // with the lateral sums of all its units that are on
   void add_laterals_of(size_t layer, size_t unit);
 
+  std::shared_ptr<const Decisions> decisions_;
   std::vector<IntegerLayer> generative_;
   std::vector<IntegerLayer> recognition_;
   std::vector<IntegerLayer> lateral_;

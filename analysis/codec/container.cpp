@@ -9,12 +9,13 @@ namespace helmholtz {
 namespace {
 
 constexpr uint32_t kMagic = 0x42424D48;  // "HMBB"
-constexpr uint32_t kVersion = 1;
+constexpr uint32_t kVersionOfBits = 1;
+constexpr uint32_t kVersionOfCells = 2;
 
 // All fields are little-endian. Each `check` is the CRC-32 of the fields before it.
 struct FileHeader {
   uint32_t magic = kMagic;
-  uint32_t version = kVersion;
+  uint32_t version = 0;
   uint64_t rows = 0;
   uint32_t width = 0;
   uint32_t image_height = 0;
@@ -39,6 +40,10 @@ uint32_t check_of(const T& header) {
   return checksum(bytes_in(header).substr(0, offsetof(T, check)));
 }
 
+uint32_t model_of(const BitsBackCoder& coder, const Coding& coding, bool has_cells) {
+  return has_cells ? fingerprint_of(coding, coder.fingerprint()) : coder.fingerprint();
+}
+
 uint32_t content_of(ConstBits rows, uint64_t first_row) {
   return checksum(bytes_of(std::span(rows.data, rows.rows * rows.stride)), uint32_t(first_row));
 }
@@ -49,13 +54,17 @@ size_t block_rows_for(size_t width) {
   return std::clamp<size_t>((size_t{1} << 23U) / width, 16, 65'536);
 }
 
-ContainerWriter::ContainerWriter(const fs::path& path, BitsBackCoder& coder)
-    : file_(path, std::ios::binary), coder_(coder) {
+ContainerWriter::ContainerWriter(const fs::path& path, BitsBackCoder& coder, const Coding& coding)
+    : file_(path, std::ios::binary), coder_(coder), coding_(coding) {
   file_ << bytes_in(FileHeader{});
 }
 
-void ContainerWriter::add_block(ConstBits rows) {
-  const std::vector<uint32_t> message = coder_.encode(rows);
+void ContainerWriter::add_block(const DataRows& data, const std::vector<uint32_t>& details) {
+  const ConstBits rows = data.states;
+  std::vector<uint32_t> message = coder_.encode(data);
+  has_cells_ = !details.empty();
+  message.insert(message.end(), details.begin(), details.end());
+  if (has_cells_) message.push_back(uint32_t(details.size()));
   BlockHeader header{uint32_t(rows.rows), uint32_t(message.size()), content_of(rows, rows_)};
   header.check = checksum(bytes_of(message), check_of(header));
   if (!(file_ << bytes_in(header) << bytes_of(message))) fail("{}", std::strerror(errno));
@@ -63,18 +72,19 @@ void ContainerWriter::add_block(ConstBits rows) {
 }
 
 void ContainerWriter::finish(ImageShape image) {
-  FileHeader header{.rows = rows_,
-                    .width = uint32_t(coder_.width()),
+  FileHeader header{.version = has_cells_ ? kVersionOfCells : kVersionOfBits,
+                    .rows = rows_,
+                    .width = uint32_t(coding_.columns.size()),
                     .image_height = uint32_t(image.height),
-                    .model = coder_.fingerprint()};
+                    .model = model_of(coder_, coding_, has_cells_)};
   header.check = check_of(header);
   file_.seekp(0) << bytes_in(header);
   file_.close();
   if (!file_) fail("{}", std::strerror(errno));
 }
 
-ContainerReader::ContainerReader(const fs::path& path, BitsBackCoder& coder)
-    : path_(path), file_(path, std::ios::binary), coder_(coder) {
+ContainerReader::ContainerReader(const fs::path& path, BitsBackCoder& coder, const Coding& coding)
+    : path_(path), file_(path, std::ios::binary), coder_(coder), coding_(coding) {
   std::error_code error;
   bytes_left_ = fs::file_size(path, error);
   if (error || !file_)
@@ -82,13 +92,15 @@ ContainerReader::ContainerReader(const fs::path& path, BitsBackCoder& coder)
   FileHeader header;
   read(&header, sizeof(header));
   if (header.magic != kMagic) refuse("{} was not made by helmholtz compress", path.string());
-  if (header.version > kVersion) {
+  if (header.version > kVersionOfCells) {
     refuse("{} has format {}, and this version reads up to {}: it is newer, or damaged",
-           path.string(), header.version, kVersion);
+           path.string(), header.version, kVersionOfCells);
   }
   if (header.check != check_of(header) || header.rows == 0)
     refuse("{} is damaged: its header fails its checksum", path.string());
-  if (header.model != coder.fingerprint() || header.width != coder.width()) {
+  has_cells_ = header.version == kVersionOfCells;
+  if (header.model != model_of(coder, coding, has_cells_) ||
+      header.width != coding.columns.size()) {
     refuse("{} was compressed with another model, or other --parameters", path.string());
   }
   rows_ = header.rows;
@@ -115,12 +127,26 @@ BitMatrix ContainerReader::next_block() {
   require(header.check == checksum(bytes_of(message), check_of(header)));
   require(header.rows > 0 &&
           header.rows <= std::min(rows_ - rows_read_, block_rows_for(coder_.width())));
-  BitMatrix rows = coder_.decode(std::move(message), header.rows);
+  if (has_cells_) {
+    require(!message.empty() && message.back() < message.size());
+    const auto start = message.end() - 1 - message.back();
+    details_ = std::make_unique<DetailDecoder>(coding_, std::vector(start, message.end() - 1),
+                                               header.rows);
+    message.erase(start, message.end());
+  }
+  BitMatrix rows =
+      coder_.decode(std::move(message), header.rows, details_ ? details_->modelled() : ConstBits{});
   require(header.content == content_of(rows, rows_read_));
   rows_read_ += header.rows;
   if (rows_read_ == rows_ && bytes_left_ > 0)
     refuse("{} is damaged: it goes on after its last row", path_.string());
   return rows;
+}
+
+CellRow ContainerReader::next_cells() {
+  if (next_in_block_ == block_.rows())
+    std::tie(block_, next_in_block_) = std::pair(next_block(), 0);
+  return details_->next_row(block_[next_in_block_++]);
 }
 
 }  // namespace helmholtz

@@ -1,6 +1,7 @@
 #include <helmholtz/helmholtz.h>
 
 #include "core/numbers.h"
+#include "core/text.h"
 #include "data/cell_file.h"
 #include "formats/text_cells.h"
 #include "models/imputation.h"

@@ -43,11 +43,8 @@ size_t usual_bins(size_t rows, size_t columns) {
 
 Coding::Coding(std::vector<Column> all) : columns(std::move(all)) {
   for (const Column& column : columns) {
-    std::vector<double> weights(column.bins());
-    for (size_t level = 0; level < column.weights.size(); ++level)
-      weights[column.bin_of(level)] += double(column.weights[level]);
     if (column.is_ordered()) {
-      add_halvings(weights, 0, decisions);
+      add_halvings(column.bin_weights(), 0, decisions);
     } else {
       add_chain(column.bins(), decisions);
     }
@@ -129,15 +126,8 @@ Examples encode_cells(const Coding& coding, const CellTable& table) {
     const Column& column = coding.columns[c];
     const ColumnReader reader(column);
     const auto paths = decisions.paths(c);
-    const auto read = [&](size_t row, const TextCell& cell) {
-      try {
-        return reader.read(cell);
-      } catch (const InputError& error) {
-        refuse("row {}, {}: {}", row + 1, table.columns[c].title, error.what());
-      }
-    };
     table.columns[c].for_each(table.rows, [&](size_t row, const TextCell& cell) {
-      const CellReading reading = read(row, cell);
+      const CellReading reading = reader.read_in(table.columns[c], row, cell);
       nats[row] -= reading.log_prob;
       if (reading.level == CellReading::kNone) return decisions.mark_gap(c, coded.bits[row]);
       Decisions::follow(paths[column.bin_of(reading.level)], coded.bits[row], coded.counted[row]);

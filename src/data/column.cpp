@@ -44,6 +44,12 @@ size_t Column::bin_of(size_t level) const {
   return size_t(std::ranges::upper_bound(bin_starts, level) - bin_starts.begin()) - 1;
 }
 
+std::vector<double> Column::bin_weights() const {
+  std::vector<double> sums;
+  for (size_t bin = 0; bin < bins(); ++bin) sums.push_back(weight_of_bin(*this, bin));
+  return sums;
+}
+
 ColumnReader::ColumnReader(const Column& column)
     : column_(column), counts_(column.counts()), among_numbers_(column.has_only_numbers()) {
   for (size_t level = 0; level < column.labels.size(); ++level) {
@@ -56,8 +62,7 @@ ColumnReader::ColumnReader(const Column& column)
   // A new measurement is as likely to be the largest as any earlier one was; a new count less so.
   const double tail =
       column.kind == ColumnKind::real ? kWeightOfRow : (counts_ ? kWeightOfRow / 4.0 : 0);
-  std::vector<double> totals;
-  for (size_t bin = 0; bin < column.bins(); ++bin) totals.push_back(weight_of_bin(column, bin));
+  std::vector<double> totals = column.bin_weights();
   totals.front() += tail;
   totals.back() += tail;
   const auto add_share = [&](double weight, size_t bin) {
@@ -110,6 +115,14 @@ CellReading ColumnReader::read(const TextCell& cell) const {
   return is_number ? found_in(by_number_, cell.number) : found_in(by_word_, gap ? "" : cell.text);
 }
 
+CellReading ColumnReader::read_in(const CellColumn& cells, size_t row, const TextCell& cell) const {
+  try {
+    return read(cell);
+  } catch (const InputError& error) {
+    refuse("row {}, {}: {}", row + 1, cells.title, error.what());
+  }
+}
+
 OwnedCell cell_at_level(const Column& column, size_t level) {
   return {column.labels.empty() ? "" : column.labels[level],
           rounded_like(column, column.values[level])};
@@ -143,8 +156,11 @@ OwnedCell best_guess(const Column& column, std::span<const double> of_bins) {
     mean += chances[level] * (column.values[level] - column.values[0]);
   mean = column.values[0] + mean / std::reduce(chances.begin(), chances.end());
   if (column.kind == ColumnKind::real) return {"", rounded_like(column, mean)};
-  return {"", *std::ranges::min_element(column.values, {},
-                                        [&](double value) { return std::abs(value - mean); })};
+  const auto distance = [&](const double& value) {
+    const bool was_seen = column.weights[size_t(&value - column.values.data())] > column.smoothing;
+    return std::pair(!was_seen, std::abs(value - mean));
+  };
+  return {"", *std::ranges::min_element(column.values, {}, distance)};
 }
 
 }  // namespace helmholtz

@@ -15,8 +15,7 @@
 #include <string>
 #include <vector>
 
-#include "data/data_settings.h"
-#include "formats/row_sink.h"
+#include "data/cell_table.h"
 #include "math/random.h"
 
 namespace helmholtz {
@@ -53,6 +52,7 @@ struct Column {
   bool counts() const;  // whether its levels are all the whole numbers of a range
   bool has_only_numbers() const;
   size_t bin_of(size_t level) const;
+  std::vector<double> bin_weights() const;
 };
 
 constexpr std::array<std::string_view, 4> kKindNames{"binary", "categorical", "ordinal", "real"};
@@ -74,6 +74,8 @@ class ColumnReader {
 
   // It refuses a word in an ordered column.
   CellReading read(const TextCell& cell) const;
+  CellReading read_in(const CellColumn& cells, size_t row,
+                      const TextCell& cell) const;  // and names its place
 
  private:
   CellReading read_ordered(double number) const;

@@ -12,6 +12,8 @@ class FileText {
  public:
   void add(std::string_view cell) { (bytes_ += cell) += '\0'; }
 
+  std::string_view bytes() const { return bytes_; }
+
   // Goes through the rows once.
   class Cursor {
    public:

@@ -41,6 +41,11 @@ uint64_t usual_eval_period(const Settings& settings) {
   return settings.model.batch == 1 ? 10'000 : 1000;
 }
 
+double usual_lasso(const Settings& settings, size_t rows) {
+  const double most = settings.edition > Edition::v0_2 ? std::max(0.06, 2 / std::sqrt(rows)) : 0.06;
+  return rows == 0 ? 0 : std::min(most, 100 / double(rows));
+}
+
 void require_step_memory(const Settings& settings, size_t width, size_t samples) {
   const std::vector<size_t> hidden = settings.model.widths();
   const double units = std::reduce(hidden.begin(), hidden.end(), double(width));
@@ -53,9 +58,7 @@ Settings resolve_from_data(Settings settings, const Dataset& data) {
   settings.data = data.settings;
   settings.family->choose_from_data(settings, data);
   const size_t rows = data.profile.training_rows;
-  const double most_lasso =
-      settings.edition > Edition::v0_2 ? std::max(0.06, 2 / std::sqrt(rows)) : 0.06;
-  settings.model.optimizer.lasso.settle(rows == 0 ? 0 : std::min(most_lasso, 100 / double(rows)));
+  settings.model.optimizer.lasso.settle(usual_lasso(settings, rows));
   const size_t epoch = rows == 0 ? kMaxRows : rows / (settings.model.batch * settings.loop.shards);
   settings.loop.eval_every.settle(
       std::clamp<uint64_t>(25 * epoch, 25, usual_eval_period(settings)));

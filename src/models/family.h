@@ -99,6 +99,7 @@ inline Criterion criterion_of(const Settings& settings) {
 Settings resolve_from_data(Settings settings, const Dataset& data);
 
 uint64_t usual_eval_period(const Settings& settings);
+double usual_lasso(const Settings& settings, size_t rows);
 void require_step_memory(const Settings& settings, size_t width, size_t samples);
 
 // The arrays of a model of rows of this width, all zero. A model of reals has its whitening first.

@@ -30,7 +30,7 @@ TEST_F(Compression, RestoresAnyRowsUnderAnyModelOnAnyInstructionSet) {
     const BitMatrix rows = random_rows(trial % 7 == 0 ? 1 : 1 + stream.below(50), width,
                                        std::array{0.0, 1.0, 0.1, 0.5}[trial % 4], stream);
     use_instruction_set(sets[trial % sets.size()]);
-    const std::vector<uint32_t> message = BitsBackCoder(machine_in(state)).encode(rows);
+    const std::vector<uint32_t> message = BitsBackCoder(machine_in(state)).encode({rows});
     for (const std::string& set : sets) {
       use_instruction_set(set);
       ASSERT_EQ(
@@ -44,7 +44,7 @@ TEST_F(Compression, RestoresAnyRowsUnderAnyModelOnAnyInstructionSet) {
 double bits_for_each(const State& state, Word row) {
   BitMatrix rows(40'000, machine_in(state).width(0));
   for (size_t r = 0; r < rows.rows(); ++r) *rows[r] = row;
-  return 32 * double(BitsBackCoder(machine_in(state)).encode(rows).size()) / 40'000;
+  return 32 * double(BitsBackCoder(machine_in(state)).encode({rows}).size()) / 40'000;
 }
 
 TEST_F(Compression, CodesThePapersVectorAtThreeBitsAndAnyAtItsFreeEnergy) {
@@ -88,7 +88,9 @@ TEST_F(Compression, ReadsFormatOneAndRefusesItDamaged) {
     bytes[bit / 8] = char(bytes[bit / 8] ^ (1 << bit % 8));
     for (const std::string& damaged : {bytes, whole.substr(0, bit / 8)}) {
       write_file("bad", damaged);
-      ASSERT_THROW(ContainerReader("bad", coder).next_block(), InputError) << bit;
+      ASSERT_THROW(ContainerReader("bad", coder, *Coding::of_bits(coder.width())).next_block(),
+                   InputError)
+          << bit;
     }
   }
   expect_refusal("helmholtz decompress format1.h5 --in bad --out no.csv", "truncated");

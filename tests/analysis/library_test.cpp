@@ -47,6 +47,34 @@ TEST_F(Library, GivesWhatTheCommandsGive) {
   }
 }
 
+TEST_F(Library, ImputesSamplesAndScoresCellsAsTheCommandsDo) {
+  std::string text = "pet,legs\n";
+  for (int r = 0; r < 100; ++r) text += "hen,2\ndog,4\nspider,8\n";
+  write_file("pets.csv", text);
+  write_file("gaps.csv", "pet,legs\ndog,\nNA,2\n");
+  succeed(
+      "helmholtz train --data pets.csv --steps 1000 --out run && helmholtz sample run --given "
+      "pet=dog --count 5 --out dogs.csv");
+  const TrainedRun run = TrainedRun::open("run");
+  const TextRows gaps{2, {"dog", "", "NA", "2"}};
+  EXPECT_THAT(run.impute_cells(gaps).cells, testing::ElementsAre("dog", "4", "hen", "2"));
+  EXPECT_EQ(run.impute_cells(gaps, 3).rows(), 6);
+  EXPECT_EQ(run.score_cells(gaps),
+            written_by("recognize run --data gaps.csv --output log-likelihood"));
+  const TextRows dogs = run.sample_cells(5, {{"pet", "dog"}});
+  std::string expected = "pet,legs\n";
+  for (size_t r = 0; r < dogs.rows(); ++r)
+    expected += fmt::format("{},{}\n", dogs.at(r, 0), dogs.at(r, 1));
+  EXPECT_EQ(read_file("dogs.csv"), expected);
+  EXPECT_THROW(run.sample(1), std::runtime_error);
+
+  write_file("counts.csv",
+             replace_all(replace_all(replace_all(text, "hen", "1"), "dog", "2"), "spider", "3"));
+  succeed("helmholtz train --data counts.csv --steps 1000 --out counts");
+  EXPECT_THAT(TrainedRun::open("counts").impute({2, {3, std::nanf("")}}).values,
+              testing::ElementsAre(3, 8));
+}
+
 TEST_F(Library, ScoresRowsAtTheirLikelihoodAndRefusesOthers) {
   write_binary_table("bits.csv", 200, 4);
   write_real_table("real.csv", 200);

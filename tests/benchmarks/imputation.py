@@ -66,7 +66,7 @@ def fill_by_forest(gappy):
     for name in words_of(gappy):
         codes, labels[name] = pd.factorize(gappy[name])
         coded[name] = np.where(codes < 0, np.nan, codes + FIRST_CODE)
-    imputer = IterativeImputer(Forest(), max_iter=5, initial_strategy="median", random_state=0)
+    imputer = IterativeImputer(Forest(), tol=0, initial_strategy="median", random_state=0)
     with warnings.catch_warnings(action="ignore"):
         filled = pd.DataFrame(imputer.fit_transform(coded), columns=gappy.columns)
     for name, names in labels.items():

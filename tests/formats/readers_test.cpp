@@ -184,10 +184,10 @@ TEST_F(Readers, RefuseWithFileLineAndCause) {
   const std::vector<std::pair<std::string, std::string>> cases{
       {"0,1,0\n\n1,1\n0,0,0\n", "data: line 3 has 2 values"},
       {"0,1\n0,1,0\n1,1,1\n", "line 1 has 2 values"},
-      {"a,b,c\n0,,1\n1,0,1\n", "line 2, column 2: the cell is empty"},
+      {"a,b,c\n0,,1\n1,0,1\n", "line 2, column 2 ('b'): the cell is empty"},
       {"0,NA,1\n1,0,1\n", "line 1, column 2: 'NA' is a missing"},
       {"0 1 0\n1 nan 1\n", "line 2, column 2: 'nan'"},
-      {"0,1,0\n1,0.5,1\n", "line 2, column 2: the value 0.5 is neither 0 nor 1; give --binarize"},
+      {"0,1,0\n1,0.5,1\n", "line 2, column 2: the value 0.5 is neither 0 nor 1"},
       {"0,1,x\n1,0,1\n", "line 1, column 3: 'x' is not a plain number"},
       {"0,1\n#DIV/0!,1\n1,0\n", "line 2, column 1: '#DIV/0!' is a missing"},
       {"1,000\t0\n0\t1\n", "'1,000' is ambiguous"},

@@ -24,7 +24,7 @@ TEST(Lateral, ProbabilitiesSumToOneAndAreThoseOfTheSamples) {
   Enumeration enumeration(machine);
   double total = 0;
   for (Word data = 0; data < 32; ++data) {
-    const double exact = enumeration.log_probability(ConstBits{&data, 1, 5, 1});
+    const double exact = enumeration.log_probability({{&data, 1, 5, 1}});
     EXPECT_NEAR(exact, reference::log_likelihood(machine, data), 1e-4);
     EXPECT_NEAR(shares[data], std::exp(exact), 4 * std::sqrt(std::exp(exact) / kDraws));
     total += std::exp(exact);

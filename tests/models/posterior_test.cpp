@@ -27,7 +27,7 @@ TEST(Annealed, LikelihoodsAreThoseOfEnumerationWhereImportanceSamplingFails) {
     double error_of_sampling = 0;
     for (size_t r = 0; r < kRows; ++r) {
       const ConstBits row = dreams[0].states.view().slice(r, 1);
-      const double exact = enumeration.log_probability(row);
+      const double exact = enumeration.log_probability({row});
       error += (posterior.log_likelihood({row}, stream).nats - exact) / kRows;
       error_of_sampling += (*sampled[r] - exact) / kRows;
     }

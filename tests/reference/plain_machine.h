@@ -17,22 +17,24 @@ inline double log_sigmoid(double x) {
   return std::min(x, 0.0) - std::log1p(std::exp(-std::abs(x)));
 }
 
-inline double log_probability(ConstView layer, Word from, Word to, ConstView lateral = {}) {
+inline double log_probability(ConstView layer, Word from, Word to, ConstView lateral = {},
+                              Word counted = ~Word{0}) {
   double sum = 0;
   for (size_t c = 0; c < layer.cols; ++c) {
     double logit = layer[layer.rows - 1][c];
     for (size_t r = 0; r + 1 < layer.rows; ++r) logit += get_bit(&from, r) ? layer[r][c] : 0;
     for (size_t r = 0; r < c && lateral.rows > 0; ++r) logit += get_bit(&to, r) ? lateral[r][c] : 0;
-    sum += log_sigmoid(get_bit(&to, c) ? logit : -logit);
+    if (get_bit(&counted, c)) sum += log_sigmoid(get_bit(&to, c) ? logit : -logit);
   }
   return sum;
 }
 
-inline double log_p(const Machine& machine, const Pattern& states) {
+inline double log_p(const Machine& machine, const Pattern& states, Word counted = ~Word{0}) {
   double sum = 0;
   for (size_t l = 0; l < states.size(); ++l) {
     sum += log_probability(machine.generative[l], l + 1 < states.size() ? states[l + 1] : 0,
-                           states[l], machine.has_laterals(l) ? machine.lateral[l] : ConstView{});
+                           states[l], machine.has_laterals(l) ? machine.lateral[l] : ConstView{},
+                           l == 0 ? counted : ~Word{0});
   }
   return sum;
 }

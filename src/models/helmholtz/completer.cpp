@@ -15,7 +15,7 @@ std::vector<std::vector<double>> Completer::chances(const DataRows& row,
   constexpr size_t kImputingChains = 16;
   const Decisions& decisions = *machine_.decisions;
   const bool lateral = machine_.has_laterals(0);
-  const size_t run = lateral ? 48 : 16;
+  const size_t run = lateral ? 48 : 12;
   const double weight = 1 / double(kImputingChains * run);
   std::vector<std::vector<double>> sums;
   for (const size_t column : columns) sums.emplace_back(decisions.leaves(column));

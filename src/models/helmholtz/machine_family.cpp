@@ -27,9 +27,11 @@ OptionTable machine_options() {
          in_field(MACHINE(algorithm), choice<Algorithm>({"wake-sleep", "rws", "vimco"})), "rws",
          "The paper's rule, reweighted wake-sleep, or VIMCO"},
         {"samples",
-         in_field(MACHINE(samples), count(1, 100'000)),
-         "5",
-         "Importance samples per example",
+         in_field(MACHINE(samples), or_auto(count(1, 100'000))),
+         {"auto on a file, else 5",
+          WHEN(s.edition > Edition::v0_2 && is_table(s.data.train) ? "auto" : "5")},
+         "Importance samples per example; auto is 5, or 20 for a narrow table of mostly ordinal "
+         "and real columns",
          {"to rws and vimco", WHEN(algorithm_of(s) != Algorithm::wake_sleep)}},
         {"recognition-phase",
          in_field(MACHINE(recognition_phase), choice<RecognitionPhase>({"wake", "sleep", "both"})),
@@ -78,6 +80,15 @@ OptionTable machine_options() {
          "The lateral weights' rate, as a multiple of their layer's", lateral, Role::result, "1"},
         {"lateral-start", in_field(MACHINE(lateral_start), count(0, kMaxSteps)), "0",
          "The step from which the data's lateral weights learn", lateral, Role::result, "0"},
+        {"smoothing",
+         in_field(MACHINE(smoothing), or_auto(number(0, 1e6))),
+         "auto",
+         "Each step shrinks the roughness of the weights into an ordinal or real column by this "
+         "times the rate; auto is 0.5",
+         {"to a Helmholtz machine on a file, without --binarize",
+          WHEN(codes_cells(s.data) && is_table(s.data.train))},
+         Role::result,
+         "0"},
         {"prior-rows",
          in_field(MACHINE(prior_rows), or_auto(number(0, 1e6))),
          {"auto with adam, else 0", WHEN(uses_adam(s) ? "auto" : "0")},
@@ -110,8 +121,17 @@ std::map<std::string, Default> machine_defaults() {
 void check_machine(const Settings& settings) {
   if (settings.model.optimizer.kind == Optimizer::natural)
     refuse("--optimizer: 'natural' is for the energy model");
-  if (algorithm_of(settings) == Algorithm::vimco && settings.own<MachineSettings>().samples < 2)
+  if (algorithm_of(settings) == Algorithm::vimco &&
+      settings.own<MachineSettings>().samples == Auto<size_t>(1))
     refuse("--samples: vimco needs at least 2");
+}
+
+bool is_mostly_ordered(const Profile& profile) {
+  if (!profile.coding) return false;
+  size_t units = 0;
+  for (const Column& column : profile.coding->columns)
+    units += column.is_ordered() ? column.bins() - 1 : 0;
+  return 2 * units > profile.coding->decisions.units();
 }
 
 // Overfitting goes by epochs, so few rows get fewer steps and units.
@@ -122,6 +142,8 @@ void size_machine_to_data(Settings& settings, const Dataset& data) {
   size_t first_width = std::clamp<size_t>(padded(data.width / 2), 16, 208);
   size_t steps = rows == 0 ? 20'000 : std::clamp<size_t>(hundred_epochs / 1000, 10, 50) * 1000;
   if (settings.edition > Edition::v0_2 && rows > 0) {
+    if (is_mostly_ordered(data.profile))
+      first_width = std::min(first_width, padded(4 * data.profile.schema.width()));
     first_width = std::min(first_width, std::max<size_t>(32, padded(rows / 2)));
     // Without a validation split to pick the best step, the last one has to be good.
     steps = std::min(steps, 100 * (has_validation(data.settings)
@@ -136,6 +158,11 @@ void size_machine_to_data(Settings& settings, const Dataset& data) {
   constexpr size_t kEnoughRows = 1200;
   if (rows >= kEnoughRows) own.prior_rows.settle(0);
   own.prior_rows.settle(data.profile.coding ? 1 : likeliest_prior_rows(data.profile.means, rows));
+  // Smoothing does much of the lasso's work there, and a precise value is hard to recognize.
+  const bool ordered = is_mostly_ordered(data.profile);
+  if (ordered) model.optimizer.lasso.settle(usual_lasso(settings, rows) / 4);
+  own.samples.settle(ordered && data.width <= 1000 ? 20 : 5);
+  own.smoothing.settle(data.profile.coding ? 0.5 : 0);
   own.lateral_lasso.settle(rows == 0 ? 0 : std::min(0.3, 300 / double(rows)));
   if (own.lateral_start >= model.steps && model.optimizer.decay != Decay::none)
     refuse("--lateral-start: there are only {} steps", *model.steps);

@@ -13,7 +13,7 @@ enum class Laterals { none, data, all };
 
 struct MachineSettings {
   Algorithm algorithm = Algorithm::wake_sleep;
-  size_t samples = 1;
+  Auto<size_t> samples = 1;
   RecognitionPhase recognition_phase = RecognitionPhase::wake;
   bool thinning = true;
   Laterals laterals = Laterals::none;
@@ -25,6 +25,7 @@ struct MachineSettings {
   PerLayer<double> hidden_bias;
   PerLayer<double> recognition_bias;
   DataBias data_bias = DataBias::zero;
+  Auto<double> smoothing = 0.0;
   Auto<double> prior_rows = 0.0;
   uint64_t nonnegative_every = 0;
   size_t eval_samples = 1;

@@ -1,7 +1,9 @@
 #include <cmath>
+#include <optional>
 
 #include "models/baseline.h"
 #include "models/helmholtz/estimators.h"
+#include "models/helmholtz/smoothing.h"
 #include "models/helmholtz/sweep.h"
 #include "models/helmholtz/trainer.h"
 #include "models/optimizer.h"
@@ -17,6 +19,8 @@ void thin_out(std::span<double> weights, double floor, Stream& stream) {
     weight = stream.uniform() * floor < std::abs(weight) ? std::copysign(floor, weight) : 0;
   }
 }
+
+constexpr uint64_t kSmoothingPeriod = 8;  // steps, in which the weights move little
 
 class MinibatchTrainer final : public MachineTrainer {
  public:
@@ -34,6 +38,7 @@ class MinibatchTrainer final : public MachineTrainer {
       below = width;
     }
     generative_.emplace_back(0, below);
+    if (data.profile.coding && own.smoothing > 0) smoothing_.emplace(*data.profile.coding);
   }
 
   void advance(State& state, size_t shard, uint64_t step, uint64_t count) override {
@@ -58,6 +63,8 @@ class MinibatchTrainer final : public MachineTrainer {
         if (step >= lateral_start(l))
           learn_laterals(net, l, rates.decay * rates.generative[l], step, state);
       }
+      if (smoothing_ && (step + 1) % kSmoothingPeriod == 0)
+        smooth(net, rates.decay * rates.generative[0]);
       constrain_after(step, net);
     }
   }
@@ -135,6 +142,15 @@ class MinibatchTrainer final : public MachineTrainer {
                                     sweep_.scratch());
   }
 
+  void smooth(const Connections<float>& net, double rate) const {
+    const auto share = [&](double own_rate) {
+      return float(-std::expm1(-own_rate * own.smoothing * kSmoothingPeriod));
+    };
+    smoothing_->shrink(net.generative[0].slice(0, net.width(1)), share(rate));
+    if (net.has_laterals(0))
+      smoothing_->shrink_laterals(net.lateral[0], share(rate * own.lateral_rate));
+  }
+
   void sleep(const Machine& machine, Stream& stream) {
     const auto weight = float(sleep_share(own) / double(settings.batch));
     for (size_t first = 0; first < settings.batch; first += kSweepRows) {
@@ -177,6 +193,7 @@ class MinibatchTrainer final : public MachineTrainer {
   }
 
   std::shared_ptr<const Decisions> decisions_;
+  std::optional<Smoothing> smoothing_;
   PriorRows prior_;
   std::vector<Word> zeros_;
   std::vector<Word> ones_;
