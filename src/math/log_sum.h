@@ -2,6 +2,7 @@
 
 #include <cmath>
 #include <limits>
+#include <span>
 
 namespace helmholtz {
 
@@ -31,5 +32,11 @@ class LogSum {
   double sum_ = 0;
   double squares_ = 0;
 };
+
+inline double log_mean(std::span<const double> logs) {
+  LogSum sum;
+  for (const double value : logs) sum.add(value);
+  return sum.log() - std::log(logs.size());
+}
 
 }  // namespace helmholtz

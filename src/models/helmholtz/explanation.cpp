@@ -13,6 +13,16 @@ Explanation::Explanation(const Machine& machine)
   }
 }
 
+void Explanation::take_states(const Sweep& sweep, size_t pass) {
+  const DataRows data = sweep.data_of(pass);
+  std::ranges::copy(data.states.row(0), layers[0].states.begin());
+  for (size_t w = 0; w < counted.size(); ++w)
+    counted[w] =
+        data.counted.rows > 0 ? data.counted[0][w] : low_bits(data.states.cols - w * kWordBits);
+  for (size_t l = 1; l < layers.size(); ++l)
+    std::ranges::copy(sweep[l].states.view().row(pass), layers[l].states.begin());
+}
+
 void Explanation::refresh() {
   const Machine& machine = *machine_;
   const auto states_of = [&](size_t l) {
@@ -29,6 +39,19 @@ void Explanation::refresh() {
     accept(l, machine.has_laterals(l) ? try_shift(l, sums_[0], 1)
                                       : try_shift(l, layers[l].logits.data(), 0));
   }
+}
+
+void Explanation::append_states(std::vector<Word>& words) const {
+  words.insert(words.end(), counted.begin(), counted.end());
+  for (const Layer& layer : layers)
+    words.insert(words.end(), layer.states.begin(), layer.states.end());
+}
+
+void Explanation::restore_states(const Word* words) {
+  words = std::ranges::copy_n(words, ptrdiff_t(counted.size()), counted.begin()).in;
+  for (Layer& layer : layers)
+    words = std::ranges::copy_n(words, ptrdiff_t(layer.states.size()), layer.states.begin()).in;
+  refresh();
 }
 
 double Explanation::log_joint() const {

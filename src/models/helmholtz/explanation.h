@@ -4,6 +4,7 @@
 
 #include "models/helmholtz/layer.h"
 #include "models/helmholtz/machine.h"
+#include "models/helmholtz/sweep.h"
 
 namespace helmholtz {
 
@@ -18,8 +19,15 @@ class Explanation {
   // The machine must outlive it.
   explicit Explanation(const Machine& machine);
 
+  // Those of a pass of `wake`, without their logits.
+  void take_states(const Sweep& sweep, size_t pass);
+
   // After the states, or the counted units, have been set from outside.
   void refresh();
+
+  // All that makes it this explanation, and the way back, with its logits.
+  void append_states(std::vector<Word>& words) const;
+  void restore_states(const Word* words);
 
   // log p(data, explanation)
   double log_joint() const;

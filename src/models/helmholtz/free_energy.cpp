@@ -184,7 +184,7 @@ Evaluation plan_machine_evaluation(const Fitted& model, const Examples& examples
       meter->blocks(), meter->quantities(), request.rows, meter->block_rows(), measure, conclude};
   evaluation.remarks = {{"likelihood_method",
                          request.samples.is_auto()
-                             ? "annealed importance sampling, adapted to each row"
+                             ? "importance sampling or annealing, as each row needs"
                              : fmt::format("importance sampling, {} samples", *request.samples)}};
   return evaluation;
 }

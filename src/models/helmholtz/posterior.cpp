@@ -1,295 +1,110 @@
 #include "models/helmholtz/posterior.h"
 
-#include <algorithm>
-#include <cmath>
-#include <limits>
+#include <map>
 #include <numeric>
 
-#include "data/binarization.h"
 #include "math/log_sum.h"
 
 namespace helmholtz {
 namespace {
 
-constexpr size_t kGuesses = 32;  // from recognition
-
-// Trial chains run in rounds, each twice as long as the last.
-constexpr size_t kTrialChains = 5;
-constexpr size_t kFirstTrialSteps = 8;
-constexpr size_t kLastTrialSteps = 64;
-
-// A chain takes the steps that should give its log weight this variance, within these limits.
-constexpr double kWantedVariance = 0.5;
-constexpr double kFewestSteps = 12;
-constexpr double kMostSteps = 96;
-constexpr size_t kChains = 8;
-
-// How many units q sets against what it has seen, in a small model: more while it is still
-// searching.
-constexpr double kSearchingStrays = 6;
-constexpr double kSettledStrays = 2;
-
-double log_sigmoid(double logit) {
-  return std::min(logit, 0.0) - std::log1p(std::exp(-std::abs(logit)));
-}
-
-double log_mean(std::span<const double> logs) {
-  LogSum sum;
-  for (const double value : logs) sum.add(value);
-  return sum.log() - std::log(logs.size());
-}
-
-double variance_of(std::span<const double> values) {
-  const double mean = std::reduce(values.begin(), values.end()) / double(values.size());
-  double sum = 0;
-  for (const double value : values) sum += (value - mean) * (value - mean);
-  return sum / double(values.size() - 1);
-}
-
-// The least gain in the log joint for which Metropolis's rule takes a move that was proposed by q.
-double least_gain(double change_in_log_q, double beta, Stream& stream) {
-  return change_in_log_q + std::log(float(stream.uniform())) / beta;
-}
+constexpr size_t kSamplesInBatch = 256;
+constexpr size_t kChainsInBatch = 8;
 
 }  // namespace
 
-Posterior::Posterior(const Machine& machine) : machine_(machine), chain_(machine) {
-  for (size_t l = 0; l <= machine.depth(); ++l) {
-    const size_t width = machine.width(l);
-    proposals_.push_back(
-        {Floats(width), Floats(width), std::vector<float>(width), std::vector<float>(width)});
-    uniforms_.resize(std::max(uniforms_.size(), padded(width)));
+const std::vector<double>& Posterior::sample_plainly(Source source, const DataRows& row,
+                                                     Stream& stream) {
+  if (source == Source::prior)
+    return sweep_.explain_by_prior(machine_, row, kSamplesInBatch, stream);
+  sweep_.wake(machine_, row, kSamplesInBatch, stream);
+  return sweep_.log_weights();
+}
+
+// Even weights are no proof that a source is good, but another source that finds more is proof that
+// it is not.
+void Posterior::choose_source(const DataRows& row, Stream& stream) {
+  constexpr double kLeastWorth = 12;
+  constexpr double kNoise = 0.25;  // nats
+  double highest = annealer_.adapt(row, stream);
+  std::map<Source, LogSum> trials{{Source::recognition, {}}};
+  if (row.counted.rows > 0) trials[Source::prior] = {};
+  const auto estimate = [](const LogSum& sum) { return sum.log() - std::log(kSamplesInBatch); };
+  for (auto& [source, sum] : trials) {
+    for (const double log_weight : sample_plainly(source, row, stream)) sum.add(log_weight);
+    if (sum.effective_samples() >= kLeastWorth) highest = std::max(highest, estimate(sum));
+  }
+  source_ = Source::annealing;
+  worth_of_batch_ = kChainsInBatch;
+  for (const auto& [source, sum] : trials) {
+    if (sum.effective_samples() > std::max(kLeastWorth, worth_of_batch_) &&
+        estimate(sum) > highest - kNoise)
+      std::tie(source_, worth_of_batch_) = std::pair(source, sum.effective_samples());
   }
 }
 
-void Posterior::guess(const DataRows& row, Stream& stream) {
-  sweep_.wake(machine_, row, kGuesses, stream);
-  fade_counts(0);
-  for (size_t pass = 0; pass < kGuesses; ++pass) {
-    const DataRows data = sweep_.data_of(pass);
-    std::ranges::copy(data.states.row(0), chain_.layers[0].states.begin());
-    if (data.counted.rows > 0) std::ranges::copy(data.counted.row(0), chain_.counted.begin());
-    for (size_t l = 1; l <= machine_.depth(); ++l)
-      std::ranges::copy(sweep_[l].states.view().row(pass), chain_.layers[l].states.begin());
-    count_states(1.0F / kGuesses);
-  }
-  moved_columns_.clear();
-  if (row.counted.rows == 0) {
-    for (size_t w = 0; w < chain_.counted.size(); ++w)
-      chain_.counted[w] = low_bits(machine_.width(0) - w * kWordBits);
-  } else if (machine_.has_laterals(0)) {
-    moved_columns_ = machine_.decisions->missing_columns(row.counted[0]);
-  }
-}
-
-void Posterior::count_states(float weight) {
-  for (size_t l = 0; l <= machine_.depth(); ++l) {
-    if (l == 0 && !machine_.has_laterals(0)) continue;
-    Proposal& proposal = proposals_[l];
-    for_each_one(chain_.layers[l].states, [&](size_t unit) { proposal.ones[unit] += weight; });
-    if (l == 0) {
-      for_each_one(chain_.counted, [&](size_t unit) { proposal.visits[unit] += weight; });
-    } else {
-      for (float& visits : proposal.visits) visits += weight;
+// Each batch of chains has trial chains of its own, since those that miss a mode leave no sign of
+// it.
+void Posterior::add_batch(const DataRows& row, Stream& stream, std::vector<double>& log_weights,
+                          const std::function<void()>& keep) {
+  if (source_ == Source::annealing) {
+    if (!log_weights.empty()) annealer_.adapt(row, stream);
+    for (size_t chain = 0; chain < kChainsInBatch; ++chain) {
+      log_weights.push_back(annealer_.run_chain(stream));
+      if (keep) keep();
     }
+    return;
+  }
+  const std::vector<double>& sampled = sample_plainly(source_, row, stream);
+  log_weights.insert(log_weights.end(), sampled.begin(), sampled.end());
+  for (size_t pass = 0; pass < sampled.size() && keep; ++pass) {
+    annealer_.chain().take_states(sweep_, pass);
+    keep();
   }
 }
 
-size_t Posterior::moved_units() const {
-  size_t units = moved_columns_.size();
-  for (size_t l = 1; l <= machine_.depth(); ++l) units += machine_.width(l);
-  return units;
-}
-
-void Posterior::fade_counts(float factor) {
-  for (Proposal& proposal : proposals_) {
-    for (float& ones : proposal.ones) ones *= factor;
-    for (float& visits : proposal.visits) visits *= factor;
-  }
-}
-
-// Every unit keeps some chance of either state, so that the chains try what has not been seen.
-void Posterior::refit_proposals(double stray_units) {
-  const auto stray = float(std::min(0.35, stray_units * (1 / double(moved_units()) + 0.002)));
-  for (size_t l = moved_columns_.empty() ? 1 : 0; l <= machine_.depth(); ++l) {
-    Proposal& proposal = proposals_[l];
-    for (size_t unit = 0; unit < proposal.ones.size(); ++unit) {
-      const float share = (proposal.ones[unit] + 1e-4F) / (proposal.visits[unit] + 2e-4F);
-      const float probability = proposal.probabilities[unit] = std::clamp(share, stray, 1 - stray);
-      proposal.logits[unit] = std::log(probability / (1 - probability));
-    }
-  }
-}
-
-// Into `proposed_` and `proposed_counted_`. Returns the log of its probability.
-double Posterior::propose_cell(size_t column, Stream& stream) {
-  const Decisions& decisions = *machine_.decisions;
-  proposed_ = chain_.layers[0].states;
-  proposed_counted_ = chain_.counted;
-  decisions.clear(column, proposed_.data());
-  decisions.clear(column, proposed_counted_.data());
-  double chance = 1;
-  decisions.walk(column, [&](size_t unit) {
-    const double probability = proposals_[0].probabilities[unit];
-    const bool on = stream.uniform() < probability;
-    set_bit(proposed_.data(), unit, on);
-    set_bit(proposed_counted_.data(), unit);
-    chance *= on ? probability : 1 - probability;
-    return on;
-  });
-  return std::log(chance);
-}
-
-double Posterior::start_chain(Stream& stream) {
-  double log_q = 0;
-  for (size_t l = 1; l <= machine_.depth(); ++l) {
-    const Floats& probabilities = proposals_[l].probabilities;
-    Word* states = chain_.layers[l].states.data();
-    draw_bits(probabilities, stream, std::span(uniforms_).first(padded(probabilities.size())),
-              states);
-    double chance = 1;
-    for (size_t unit = 0; unit < probabilities.size(); ++unit) {
-      chance *= get_bit(states, unit) ? probabilities[unit] : 1 - probabilities[unit];
-      if (chance < 1e-200) log_q += std::log(std::exchange(chance, 1));
-    }
-    log_q += std::log(chance);
-  }
-  for (const size_t column : moved_columns_) {
-    log_q += propose_cell(column, stream);
-    chain_.layers[0].states = proposed_;
-    chain_.counted = proposed_counted_;
-  }
-  chain_.refresh();
-  return log_q;
-}
-
-double Posterior::move_cell(size_t column, double beta, Stream& stream) {
-  double change = propose_cell(column, stream);
-  if (proposed_ == chain_.layers[0].states) return 0;
-  machine_.decisions->walk(column, [&](size_t unit) {
-    const bool on = get_bit(chain_.layers[0].states.data(), unit);
-    change -= log_sigmoid(on ? proposals_[0].logits[unit] : -proposals_[0].logits[unit]);
-    return on;
-  });
-  return chain_.try_cell(column, proposed_, proposed_counted_, least_gain(change, beta, stream))
-             ? change
-             : 0;
-}
-
-double Posterior::move(double beta, Stream& stream) {
-  double change_in_log_q = 0;
-  for (size_t l = 1; l <= machine_.depth(); ++l) {
-    const Proposal& proposal = proposals_[l];
-    const std::vector<Word>& states = chain_.layers[l].states;
-    proposed_.resize(states.size());
-    draw_bits(proposal.probabilities, stream, std::span(uniforms_).first(padded(machine_.width(l))),
-              proposed_.data());
-    std::ranges::transform(proposed_, states, proposed_.begin(), std::bit_xor());
-    for_each_one(proposed_, [&](size_t unit) {
-      const double change =
-          get_bit(states.data(), unit) ? -proposal.logits[unit] : proposal.logits[unit];
-      if (chain_.try_flip(l, unit, least_gain(change, beta, stream))) change_in_log_q += change;
-    });
-  }
-  for (const size_t column : moved_columns_) change_in_log_q += move_cell(column, beta, stream);
-  return change_in_log_q;
-}
-
-// The weights vary most while stray units are on, so beta starts slowly.
-double Posterior::anneal(size_t steps, Stream& stream) {
-  double log_q = start_chain(stream);
-  double log_weight = 0;
-  double beta = 0;
-  for (size_t step = 1; step <= steps; ++step) {
-    const double next = std::pow(double(step) / double(steps), 3);
-    log_weight += (next - std::exchange(beta, next)) * (chain_.log_joint() - log_q);
-    log_q += move(beta, stream);
-  }
-  return log_weight;
-}
-
-// A chain that ends in likelier states has more say. That gets less with more units, since their
-// log joint then differs from chain to chain by chance.
-void Posterior::learn_from_chain(size_t steps, Stream& stream) {
-  double standing = 0;
-  for (size_t step = 0; step < steps; ++step) {
-    move(1, stream);
-    standing += std::min(1.0, 12 / double(moved_units())) * chain_.log_joint() / double(steps);
-  }
-  if (standing > best_standing_) {
-    fade_counts(float(std::exp(best_standing_ - standing)));
-    best_standing_ = standing;
-  }
-  const double weight = std::exp(standing - best_standing_) / double(steps);
-  for (size_t step = 0; step < steps && weight > 1e-4; ++step) {
-    move(1, stream);
-    count_states(float(weight));
-  }
-}
-
-size_t Posterior::adapt(const DataRows& row, Stream& stream) {
-  guess(row, stream);
-  refit_proposals(kSearchingStrays);
-  best_standing_ = std::numeric_limits<double>::lowest();
-  std::vector<double> log_weights(kTrialChains);
-  for (size_t steps = kFirstTrialSteps;; steps *= 2) {
-    for (double& log_weight : log_weights) {
-      log_weight = anneal(steps, stream);
-      learn_from_chain(4 + steps / 8, stream);
-    }
-    // The variance of the log weights falls in proportion to the steps.
-    const double wanted = double(steps) * variance_of(log_weights) / kWantedVariance;
-    const bool enough =
-        steps == kLastTrialSteps || (steps > kFirstTrialSteps && wanted < 8 * double(steps));
-    refit_proposals(enough ? kSettledStrays : kSearchingStrays);
-    if (enough) return size_t(std::clamp(wanted, kFewestSteps, kMostSteps));
-  }
-}
-
-// Whole attempts are repeated, since trial chains that miss a mode leave no sign of it in their own
-// attempt. Their number doubles for as long as that gains much.
+// The batches double for as long as that gains much.
 RowLikelihood Posterior::log_likelihood(const DataRows& row, Stream& stream) {
-  constexpr size_t kMostAttempts = 8;
-  constexpr double kSmallGain = 0.05;
+  choose_source(row, stream);
+  const bool anneals = source_ == Source::annealing;
+  const size_t most_batches = anneals ? 8 : 32;
+  const double small_gain = anneals ? 0.05 : 0.005;
   std::vector<double> log_weights;
-  for (size_t attempts = 2;; attempts *= 2) {
-    while (log_weights.size() < attempts * kChains) {
-      const size_t steps = adapt(row, stream);
-      for (size_t chain = 0; chain < kChains; ++chain) log_weights.push_back(anneal(steps, stream));
-    }
+  for (size_t done = 0, batches = anneals ? 2 : 8;; batches *= 2) {
+    for (; done < batches; ++done) add_batch(row, stream, log_weights);
     const std::span<const double> all(log_weights);
     const size_t half = all.size() / 2;
     const double gain = log_mean(all) - (log_mean(all.first(half)) + log_mean(all.last(half))) / 2;
     // If each doubling gains three quarters of what the last did, all further ones gain thrice it.
-    if (gain < kSmallGain || attempts == kMostAttempts) return {log_mean(all), 3 * gain};
+    if (gain < small_gain || batches == most_batches) return {log_mean(all), 3 * gain};
   }
 }
 
-// Chains are picked by their weights, and then move on, so that two picks of one chain part ways.
+// Explanations are picked by their weights, and then move on, so that two picks of one part ways.
 void Posterior::draw(const DataRows& row, size_t count, size_t run, Stream& stream,
                      const std::function<void(const Explanation&)>& visit) {
   constexpr size_t kPartingSteps = 8;
-  const size_t steps = adapt(row, stream);
+  choose_source(row, stream);
+  Explanation& chain = annealer_.chain();
   const size_t picks = divide_up(count, run);
-  std::vector<double> weights(std::max(kChains, picks));
-  std::vector<std::pair<std::vector<Explanation::Layer>, std::vector<Word>>> ends;
-  for (double& log_weight : weights) {
-    log_weight = anneal(steps, stream);
-    ends.emplace_back(chain_.layers, chain_.counted);
-  }
+  const size_t batches = std::max<size_t>(2, size_t(std::ceil(double(picks) / worth_of_batch_)));
+  std::vector<double> weights;
+  std::vector<Word> kept;
+  for (size_t batch = 0; batch < batches; ++batch)
+    add_batch(row, stream, weights, [&] { chain.append_states(kept); });
   const double log_total = log_mean(weights) + std::log(weights.size());
   for (double& weight : weights) weight = std::exp(weight - log_total);
   std::partial_sum(weights.begin(), weights.end(), weights.begin());
-  // Evenly spaced picks repeat a chain no more often than its weight asks for.
+  // Evenly spaced picks repeat an explanation no more often than its weight asks for.
   const double offset = stream.uniform();
   for (const uint32_t pick : permutation(picks, {stream.word(), Purpose::shuffle, 0, 0})) {
     const auto found =
         std::lower_bound(weights.begin(), weights.end() - 1, (pick + offset) / double(picks));
-    std::tie(chain_.layers, chain_.counted) = ends[size_t(found - weights.begin())];
-    for (size_t step = 1; step < kPartingSteps; ++step) move(1, stream);
+    chain.restore_states(&kept[size_t(found - weights.begin()) * (kept.size() / weights.size())]);
+    for (size_t step = 1; step < kPartingSteps; ++step) annealer_.step(stream);
     for (size_t step = 0; step < run && count > 0; ++step, --count) {
-      move(1, stream);
-      visit(chain_);
+      annealer_.step(stream);
+      visit(chain);
     }
   }
 }

@@ -1,30 +1,22 @@
-// What explains one row, found by annealed importance sampling (Neal, 2001).
+// What explains one row, and how likely that makes it.
 //
-// Recognition was trained on other rows, and can be sure of the wrong causes for this one. So it
-// only gives a first guess. Chains start from independent units, q(h), and move through
-//
-//     q(h)^(1 - beta) p(row, h)^beta        for beta from 0 to 1
-//
-// by Metropolis's rule, with proposals from q itself: a unit that is nearly always in one state
-// then costs next to nothing. Trial chains fit q to the row, and show how many steps the row needs.
-// Fresh chains then give the estimate, which therefore errs low, as importance sampling does.
-//
-// Missing cells are summed out. Under lateral weights they are causes of later cells, and the
-// chains move them too.
+// There are three sources of weighted explanations, each of which can only err low. Recognition is
+// quick, but can be sure of the wrong causes. The generative model alone covers all that few known
+// cells leave open, but little else. Annealing finds what those miss, but keeps to a few modes. So
+// each row tries them all, and then draws afresh from the best.
 #pragma once
 
 #include <functional>
 
 #include "models/evaluation.h"
-#include "models/helmholtz/explanation.h"
-#include "models/helmholtz/sweep.h"
+#include "models/helmholtz/annealer.h"
 
 namespace helmholtz {
 
 class Posterior {
  public:
   // The machine must outlive it.
-  explicit Posterior(const Machine& machine);
+  explicit Posterior(const Machine& machine) : machine_(machine), annealer_(machine) {}
 
   // Both take one row.
   RowLikelihood log_likelihood(const DataRows& row, Stream& stream);
@@ -35,38 +27,21 @@ class Posterior {
             const std::function<void(const Explanation&)>& visit);
 
  private:
-  // q for one layer, and what the trial chains have counted towards a better one.
-  struct Proposal {
-    Floats probabilities;
-    Floats logits;
-    std::vector<float> ones;
-    std::vector<float> visits;
-  };
+  enum class Source { recognition, prior, annealing };
 
-  // Returns the number of steps that a chain should take.
-  size_t adapt(const DataRows& row, Stream& stream);
-  void guess(const DataRows& row, Stream& stream);
-  void count_states(float weight);
-  size_t moved_units() const;
-  void fade_counts(float factor);
-  void learn_from_chain(size_t steps, Stream& stream);
-  void refit_proposals(double stray_units);
+  void choose_source(const DataRows& row, Stream& stream);
+  const std::vector<double>& sample_plainly(Source source, const DataRows& row, Stream& stream);
 
-  double start_chain(Stream& stream);        // returns log q
-  double move(double beta, Stream& stream);  // returns the change in log q
-  double move_cell(size_t column, double beta, Stream& stream);
-  double propose_cell(size_t column, Stream& stream);
-  double anneal(size_t steps, Stream& stream);  // returns the log weight
+  // Adds the log weights of one more batch from the chosen source. If there is a `keep`, it is
+  // called for each with the annealer's chain in that explanation's states.
+  void add_batch(const DataRows& row, Stream& stream, std::vector<double>& log_weights,
+                 const std::function<void()>& keep = {});
 
   const Machine& machine_;
-  Explanation chain_;
-  std::vector<Proposal> proposals_;
-  double best_standing_ = 0;  // of the trial chains, to which their counts are relative
-  std::vector<size_t> moved_columns_;
+  Annealer annealer_;
   Sweep sweep_;
-  Floats uniforms_;
-  std::vector<Word> proposed_;
-  std::vector<Word> proposed_counted_;
+  Source source_ = Source::annealing;
+  double worth_of_batch_ = 0;  // in independent draws
 };
 
 }  // namespace helmholtz

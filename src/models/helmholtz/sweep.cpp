@@ -13,11 +13,36 @@ void Sweep::predict_downward(const Machine& machine, size_t layer, size_t group)
                                          top ? 1 : group);
 }
 
-void Sweep::recognize(const Machine& machine, ConstBits data, size_t samples, Stream& stream) {
+void Sweep::take_data(const Machine& machine, ConstBits data, size_t samples) {
   passes_ = data.rows * samples;
   layers_.resize(machine.depth() + 1);
   layers_[0].states.reshape(data.rows, data.cols);
   for (size_t r = 0; r < data.rows; ++r) std::ranges::copy(data.row(r), layers_[0].states[r]);
+}
+
+// The logits of a layer whose states are there already.
+void Sweep::predict_given(const Machine& machine, size_t layer, size_t group) {
+  predict_downward(machine, layer, group);
+  if (!machine.has_laterals(layer)) return;
+  lateral_sums(machine.lateral[layer], layers_[layer].states, scratch_.product,
+               layers_[layer].lateral_sums);
+  layers_[layer].generative.add_sums(layers_[layer].lateral_sums);
+}
+
+void Sweep::draw_downward(const Machine& machine, size_t layer, Stream& stream) {
+  predict_downward(machine, layer, 1);
+  Layer& own = layers_[layer];
+  if (layer == 0 && machine.decisions && !machine.decisions->are_bits()) {
+    dream_cells(machine, stream);
+  } else if (machine.has_laterals(layer)) {
+    own.generative.draw_with_laterals(machine.lateral[layer], stream, own.states);
+  } else {
+    own.generative.draw(passes_, stream, scratch_, own.states);
+  }
+}
+
+void Sweep::recognize(const Machine& machine, ConstBits data, size_t samples, Stream& stream) {
+  take_data(machine, data, samples);
   for (size_t l = 0; l < machine.depth(); ++l) {
     Layer& above = layers_[l + 1];
     above.recognition.condition_on(machine.recognition[l], layers_[l].states, scratch_,
@@ -28,16 +53,21 @@ void Sweep::recognize(const Machine& machine, ConstBits data, size_t samples, St
 
 void Sweep::wake(const Machine& machine, const DataRows& data, size_t samples, Stream& stream) {
   recognize(machine, data.states, samples, stream);
-  for (size_t l = 0; l <= machine.depth(); ++l) {
-    Layer& layer = layers_[l];
-    predict_downward(machine, l, samples);
-    if (machine.has_laterals(l)) {
-      lateral_sums(machine.lateral[l], layer.states, scratch_.product, layer.lateral_sums);
-      layer.generative.add_sums(layer.lateral_sums);
-    }
-    if (l > 0) layer.generative.score(passes_, layer.states);
-    if (l == 0) score_data(machine, data, stream);
+  predict_given(machine, 0, samples);
+  score_data(machine, data, stream);
+  for (size_t l = 1; l <= machine.depth(); ++l) {
+    predict_given(machine, l, samples);
+    layers_[l].generative.score(passes_, layers_[l].states);
   }
+}
+
+const std::vector<double>& Sweep::explain_by_prior(const Machine& machine, const DataRows& row,
+                                                   size_t samples, Stream& stream) {
+  take_data(machine, row.states, samples);
+  for (size_t l = machine.depth(); l > 0; --l) draw_downward(machine, l, stream);
+  predict_given(machine, 0, 1);
+  score_data(machine, row, stream);
+  return layers_[0].generative.log_probs;
 }
 
 // Without the units that mark gaps, which only recognition sees.
@@ -90,16 +120,7 @@ DataRows Sweep::data_of(size_t pass) const {
 void Sweep::dream(const Machine& machine, size_t count, Stream& stream) {
   passes_ = count;
   layers_.resize(machine.depth() + 1);
-  for (size_t l = layers_.size(); l-- > 0;) {
-    predict_downward(machine, l, 1);
-    if (l == 0 && machine.decisions && !machine.decisions->are_bits()) {
-      dream_cells(machine, stream);
-    } else if (machine.has_laterals(l)) {
-      layers_[l].generative.draw_with_laterals(machine.lateral[l], stream, layers_[l].states);
-    } else {
-      layers_[l].generative.draw(passes_, stream, scratch_, layers_[l].states);
-    }
-  }
+  for (size_t l = layers_.size(); l-- > 0;) draw_downward(machine, l, stream);
 }
 
 void Sweep::dream_cells(const Machine& machine, Stream& stream) {

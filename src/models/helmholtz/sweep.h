@@ -24,6 +24,11 @@ class Sweep {
   // belongs to example r / samples.
   void wake(const Machine& machine, const DataRows& data, size_t samples, Stream& stream);
 
+  // The same for one row, with explanations from the generative model in place of recognition. It
+  // returns the log weights, log p(row | explanation).
+  const std::vector<double>& explain_by_prior(const Machine& machine, const DataRows& row,
+                                              size_t samples, Stream& stream);
+
   // The generative model draws fantasies, and recognition scores their causes. It sees
   // them with the gaps of these `counted` rows, as it will see data.
   void sleep(const Machine& machine, size_t count, Stream& stream, ConstBits counted = {});
@@ -45,6 +50,9 @@ class Sweep {
  private:
   void predict_downward(const Machine& machine, size_t layer, size_t group);
 
+  void take_data(const Machine& machine, ConstBits data, size_t samples);
+  void predict_given(const Machine& machine, size_t layer, size_t group);
+  void draw_downward(const Machine& machine, size_t layer, Stream& stream);
   ConstBits known_states(const DataRows& data);
   void score_data(const Machine& machine, const DataRows& data, Stream& stream);
   void dream_cells(const Machine& machine, Stream& stream);
