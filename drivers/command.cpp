@@ -126,8 +126,8 @@ LaterSource later_source_in(const Arguments& arguments) {
           arguments.get("index", auto_yes_or_no(), std::nullopt)};
 }
 
-Experiment experiment_in(const Arguments& arguments) {
-  Experiment command_line{arguments.settings, {}, arguments.text("seeds")};
+Experiment experiment_in(const Arguments& arguments, std::vector<SweepAxis> more_sweeps) {
+  Experiment command_line{arguments.settings, std::move(more_sweeps), arguments.text("seeds")};
   for (const std::string& text : arguments.all("sweep")) {
     command_line.sweeps.push_back(in_context("--sweep", [&] { return parse_sweep(text); }));
   }

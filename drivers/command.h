@@ -70,10 +70,11 @@ Flag index_flag();
 LaterSource later_source_in(const Arguments& arguments);
 
 // The experiment that the subject names, under the command line's settings and sweeps.
-Experiment experiment_in(const Arguments& arguments);
+Experiment experiment_in(const Arguments& arguments, std::vector<SweepAxis> more_sweeps = {});
 
 Command train_command();
 Command study_command();
+Command tune_command();
 Command evaluate_command();
 Command status_command();
 Command summary_command();

@@ -16,10 +16,10 @@ using Words = std::vector<std::string>;
 
 const std::vector<Command>& commands() {
   static const std::vector<Command> kCommands{
-      train_command(),     study_command(),     evaluate_command(), submit_command(nullptr),
-      status_command(),    summary_command(),   report_command(),   sample_command(),
-      recognize_command(), impute_command(),    compress_command(), decompress_command(),
-      settings_command(),  job_command(nullptr)};
+      train_command(),         study_command(),     tune_command(),      evaluate_command(),
+      submit_command(nullptr), status_command(),    summary_command(),   report_command(),
+      sample_command(),        recognize_command(), impute_command(),    compress_command(),
+      decompress_command(),    settings_command(),  job_command(nullptr)};
   return kCommands;
 }
 
@@ -68,8 +68,9 @@ Command wrap(const std::string& wrapper, Words& words) {
   const Words passed(divider == words.end() ? divider : divider + 1, words.end());
   words.erase(divider, words.end());
   const auto name = first_free_word(words);
-  if (name == words.end() || std::ranges::count(Words{"train", "study", "evaluate"}, *name) == 0)
-    refuse("{} takes train, study or evaluate", wrapper);
+  if (name == words.end() ||
+      std::ranges::count(Words{"train", "study", "tune", "evaluate"}, *name) == 0)
+    refuse("{} takes train, study, tune or evaluate", wrapper);
   const Command& wrapped = find_command(*name);
   words.erase(name);
   for (const std::string& word : passed) {

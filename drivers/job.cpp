@@ -58,7 +58,7 @@ int run_job(const Command& wrapped, const Arguments& arguments) {
 Command job_command(const Command* wrapped) {
   Command command = wrapped != nullptr ? *wrapped : Command{};
   command.name = "job";
-  command.usage = "job train|study|evaluate ...";
+  command.usage = "job train|study|tune|evaluate ...";
   command.purpose =
       "For batch scripts: starts the command on the job's tasks, passes on SLURM's signals, and "
       "requeues the job if the command stopped early after making progress.";

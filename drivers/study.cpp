@@ -30,7 +30,6 @@ void print_results(const Survey& found) {
 }
 
 int run_study(const Arguments& arguments, const Team& world) {
-  const fs::path folder = arguments.text("out");
   DataLoader loader;
   Experiment experiment;
   Study study;
@@ -41,6 +40,15 @@ int run_study(const Arguments& arguments, const Team& world) {
     jobs = jobs_in(arguments, world);
   });
   const Host host = console_host(study.variants[0].settings.loop.max_time, "steps", world.leads());
+  return complete_study(arguments.text("out"), experiment, study, loader, {world, jobs, host});
+}
+
+}  // namespace
+
+int complete_study(const fs::path& folder, const Experiment& experiment, Study study,
+                   DataLoader& loader, const Workforce& workforce) {
+  const Team& world = workforce.world;
+  const Host& host = workforce.host;
   const std::vector<std::string> folders = world.from_leader([&] {
     register_study(folder, experiment, study, host.stop);
     std::ranges::for_each(loader.take_accounts(), note);
@@ -56,7 +64,7 @@ int run_study(const Arguments& arguments, const Team& world) {
   // Runs that another job holds are waited for, in case it dies. An array's tasks only give way.
   for (bool first = true; !runs.empty(); first = false) {
     const WorkList list = study_work(folder, study, runs, loader);
-    outcome = share_out(list, world, jobs, host);
+    outcome = share_out(list, world, workforce.cores, host);
     if (outcome != Outcome::done) break;
     drop_ended(runs, list, world);
     std::vector<fs::path> files(runs.size());
@@ -73,15 +81,14 @@ int run_study(const Arguments& arguments, const Team& world) {
   return exit_status_of(outcome);
 }
 
-}  // namespace
-
 Experiment study_in(const Arguments& arguments) {
   if (arguments.settings.contains("seed")) refuse("a study takes --seeds, not --seed");
   Experiment experiment = experiment_in(arguments);
   if (experiment.seeds.empty() && experiment.given.contains("seed"))
     experiment.seeds = experiment.given["seed"];
   experiment.given.erase("seed");
-  arguments.required("out");
+  if (is_search(arguments.required("out")))
+    refuse("{} holds a search: choose another --out", arguments.text("out"));
   return experiment;
 }
 

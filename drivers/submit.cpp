@@ -1,4 +1,5 @@
 #include "cluster/sbatch.h"
+#include "core/numbers.h"
 #include "drivers/console.h"
 #include "drivers/processes.h"
 #include "drivers/training_commands.h"
@@ -64,6 +65,22 @@ Submission plan_study(const Arguments& arguments) {
   submission.tasks = study.variants[runs_of(study).back().variant].settings.loop.shards;
   submission.record = [=, folder = submission.folder]() mutable {
     register_study(folder, experiment, study, never_stop);
+  };
+  return submission;
+}
+
+// What is not given is left out of the script, since the search may choose it.
+Submission plan_tune(const Arguments& arguments) {
+  const SearchRequest request = search_in(arguments);
+  DataLoader loader;
+  const Search search = plan_search(arguments.text("out"), request, loader, Team());
+  Submission submission = with_settings(arguments, {search.given, {}, format_ranges(search.seeds)});
+  for (const SearchAxis& axis : request.axes) add_option(submission, "search", axis.text());
+  add_option(submission, "trials", std::to_string(search.trials));
+  submission.runs = std::max(search.seeds.size(), divide_up(search.trials, kGroupSize));
+  submission.tasks = fewest_shards_of(search);
+  submission.record = [=, folder = submission.folder] {
+    register_search(folder, search, never_stop);
   };
   return submission;
 }
@@ -144,6 +161,7 @@ int run_submit(const Command& wrapped, const Arguments& arguments) {
   arguments.get("max-requeues", count(0, 10'000), 0);
   const Submission submission = wrapped.name == "train"   ? plan_train(arguments)
                                 : wrapped.name == "study" ? plan_study(arguments)
+                                : wrapped.name == "tune"  ? plan_tune(arguments)
                                                           : plan_evaluate(arguments);
   const JobRequest request = request_in(wrapped, arguments, submission);
   const std::vector<std::string> flags = sbatch_flags(request);
@@ -176,7 +194,7 @@ int run_submit(const Command& wrapped, const Arguments& arguments) {
 Command submit_command(const Command* wrapped) {
   Command command = job_command(wrapped);
   command.name = "submit";
-  command.usage = "submit train|study|evaluate ... [--time T] [--tasks N] [--array N]";
+  command.usage = "submit train|study|tune|evaluate ... [--time T] [--tasks N] [--array N]";
   command.purpose =
       "Runs a command as a SLURM job that saves before its time limit and requeues itself. The "
       "settings are checked now, and written into the script.";

@@ -108,7 +108,8 @@ Settings single_run_in(const Arguments& arguments) {
            experiment.seeds);
   }
   const std::string folder = arguments.required("out");
-  if (is_study(folder)) refuse("{} holds a study: choose another --out", folder);
+  if (is_study(folder) || is_search(folder))
+    refuse("{} holds a study: choose another --out", folder);
   return settings_with(experiment, {});
 }
 

@@ -32,6 +32,32 @@ WorkList spread_over(size_t cores, const WorkList& list) {
   return spread;
 }
 
+// Only the first shows its progress.
+Outcome in_copies(size_t jobs, const Host& host,
+                  const std::function<Outcome(size_t job, const Host&)>& work) {
+  const MemoryShare share(jobs);
+  std::set<pid_t> workers;
+  for (size_t job = 0; job < jobs; ++job) {
+    workers.insert(start_child([&] {
+      prctl(PR_SET_PDEATHSIG, SIGKILL);
+      Host own = host;
+      if (job > 0) own.show = Host().show;
+      return exit_status_of(work(job, own));
+    }));
+  }
+  Outcome worst = Outcome::done;
+  for (const int status : wait_for(workers)) {
+    if (status > 128)
+      note(
+          fmt::format("helmholtz: a worker was ended by the signal '{}'", strsignal(status - 128)));
+    auto outcome = Outcome::done;
+    while (outcome != Outcome::failed && exit_status_of(outcome) != status)
+      outcome = Outcome(int(outcome) + 1);
+    worst = std::max(worst, outcome);
+  }
+  return worst;
+}
+
 }  // namespace
 
 Flag jobs_flag() {
@@ -55,28 +81,29 @@ Outcome share_out(const WorkList& list, const Team& world, size_t cores, const H
   if (jobs <= 1)
     return work_through(spread_over(cores, list), world, worker_at(world.rank(), world.size()),
                         host);
-  const MemoryShare share(jobs);
-  std::set<pid_t> workers;
-  for (size_t job = 0; job < jobs; ++job) {
-    workers.insert(start_child([&] {
-      prctl(PR_SET_PDEATHSIG, SIGKILL);
-      Host own = host;
-      if (job > 0) own.show = Host().show;
-      return exit_status_of(work_through(spread_over(share_of(cores, job, jobs).count, list),
-                                         Team(), worker_at(job, jobs), own));
-    }));
-  }
-  Outcome worst = Outcome::done;
-  for (const int status : wait_for(workers)) {
-    if (status > 128)
-      note(
-          fmt::format("helmholtz: a worker was ended by the signal '{}'", strsignal(status - 128)));
-    auto outcome = Outcome::done;
-    while (outcome != Outcome::failed && exit_status_of(outcome) != status)
-      outcome = Outcome(int(outcome) + 1);
-    worst = std::max(worst, outcome);
-  }
-  return worst;
+  return in_copies(jobs, host, [&](size_t job, const Host& own) {
+    return work_through(spread_over(share_of(cores, job, jobs).count, list), Team(),
+                        worker_at(job, jobs), own);
+  });
+}
+
+Outcome on_every_team(size_t members, size_t most_teams, const Team& world, size_t cores,
+                      const Host& host, const TeamWork& work) {
+  const size_t jobs = std::min(cores, most_teams);
+  const auto attend = [&](size_t job, const Host& own) {
+    const Team team = world.divide(members);
+    Outcome outcome = Outcome::done;
+    try {
+      team.spread(share_of(cores, job, jobs).count, members,
+                  [&](const Team& spread) { outcome = work(spread, own); });
+    } catch (const std::exception& error) {
+      if (team.size() > 1 && !Team::is_shared(error)) throw;
+      if (team.leads()) host.note(fmt::format("helmholtz: {}", error.what()));
+      outcome = outcome_of(error);
+    }
+    return outcome;
+  };
+  return jobs > 1 ? in_copies(jobs, host, attend) : worst_of_all(attend(0, host), world);
 }
 
 int exit_status_of(Outcome outcome) {

@@ -20,6 +20,11 @@ bool may_give_way(const std::vector<fs::path>& files, const Team& world, const H
 // on so many `cores`. The copies share what it has loaded, and end with it.
 Outcome share_out(const WorkList& list, const Team& world, size_t cores, const Host& host);
 
+// The same for work that each team finds for itself. A team has up to so many `members`.
+using TeamWork = std::function<Outcome(const Team&, const Host&)>;
+Outcome on_every_team(size_t members, size_t most_teams, const Team& world, size_t cores,
+                      const Host& host, const TeamWork& work);
+
 int exit_status_of(Outcome outcome);
 
 int report_stop(const Team& world);  // returns the exit status

@@ -10,21 +10,6 @@ namespace {
 
 constexpr size_t kMaxVariants = 10'000;
 
-std::vector<Assignments> combinations(const std::vector<SweepAxis>& sweeps) {
-  std::vector<Assignments> all(1);
-  for (const SweepAxis& axis : sweeps) {
-    if (all.size() * axis.values.size() > kMaxVariants) {
-      refuse("the sweeps come to more than the limit of {} variants", kMaxVariants);
-    }
-    std::vector<Assignments> longer;
-    for (const Assignments& start : all) {
-      for (const std::string& value : axis.values) longer.emplace_back(start)[axis.name] = value;
-    }
-    all = std::move(longer);
-  }
-  return all;
-}
-
 Resolution resolve_with(const Experiment& experiment, Assignments swept) {
   swept.insert(experiment.given.begin(), experiment.given.end());
   return resolve(swept);
@@ -60,6 +45,21 @@ Assignments idle_in_file(Experiment file, const Experiment& combined) {
 }
 
 }  // namespace
+
+std::vector<Assignments> combinations(const std::vector<SweepAxis>& sweeps) {
+  std::vector<Assignments> all(1);
+  for (const SweepAxis& axis : sweeps) {
+    if (all.size() * axis.values.size() > kMaxVariants) {
+      refuse("the sweeps come to more than the limit of {} variants", kMaxVariants);
+    }
+    std::vector<Assignments> longer;
+    for (const Assignments& start : all) {
+      for (const std::string& value : axis.values) longer.emplace_back(start)[axis.name] = value;
+    }
+    all = std::move(longer);
+  }
+  return all;
+}
 
 Experiment combine(const Experiment& file, const Experiment& command_line) {
   Experiment result{

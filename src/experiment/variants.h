@@ -13,6 +13,8 @@ struct Variant {
   Settings settings;
 };
 
+std::vector<Assignments> combinations(const std::vector<SweepAxis>& sweeps);
+
 // The command line's values and sweeps replace the file's. An option that can have no effect is
 // refused, unless it is the file's and the command line took its effect away.
 Experiment combine(const Experiment& file, const Experiment& command_line);

@@ -28,6 +28,7 @@ enum class Purpose : uint32_t {
   bootstrap,
   coding,
   rounding,
+  search = 64,
 };
 
 // Sixteen xoshiro128++ generators side by side (Blackman and Vigna), whose states are the

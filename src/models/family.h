@@ -8,6 +8,7 @@
 
 #include "data/dataset.h"
 #include "models/fitted.h"
+#include "models/search_advice.h"
 #include "settings/option.h"
 
 namespace helmholtz {
@@ -59,6 +60,7 @@ struct Family {
   void (*choose_from_data)(Settings&, const Dataset&);
   // Resets its own settings that cannot matter in so few steps, for telling variants apart.
   void (*drop_unreached)(Settings&) = [](Settings&) {};
+  SearchAdvice (*advise_search)(const SearchQuestion&) = advise_on_rate;
 
   // Training.
   std::vector<Array> (*arrays)(const Settings&, size_t inputs);

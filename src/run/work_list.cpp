@@ -48,10 +48,13 @@ bool is_offered(size_t run, Worker worker, size_t team_size) {
   return (run * team_size + worker.count - worker.index) % worker.in_job < kTeams * team_size;
 }
 
-Outcome work_through(const WorkList& list, const Team& world, Worker worker, const Host& host) {
-  const Outcome mine = work_with_team(list, world, worker, host);
+Outcome worst_of_all(Outcome mine, const Team& world) {
   world.together([] {});  // to wait asleep
   return largest_in(world, mine);
+}
+
+Outcome work_through(const WorkList& list, const Team& world, Worker worker, const Host& host) {
+  return worst_of_all(work_with_team(list, world, worker, host), world);
 }
 
 }  // namespace helmholtz

@@ -13,6 +13,9 @@ enum class Outcome { done, stopped, refused, failed };
 
 Outcome outcome_of(const std::exception& error);
 
+// It waits for all ranks.
+Outcome worst_of_all(Outcome mine, const Team& world);
+
 struct WorkList {
   // For each run, how many ranks it can use. Those that can use more must come first.
   std::vector<size_t> ranks;

@@ -76,20 +76,32 @@ Survey update_study_file(const fs::path& folder, Study study, bool is_new) {
 
 }  // namespace
 
+const Dataset& planned_dataset(const Settings& settings, DataLoader& loader, const Team& world) {
+  const size_t shards = settings.loop.shards;
+  const Share share = share_of(shards, world.rank() % shards, std::min(shards, world.size()));
+  return loader.dataset(settings.data, {share.first, share.count, shards});
+}
+
+RunIdentity plan_run(const Settings& settings, DataLoader& loader, const Team& world) {
+  return identify(settings, planned_dataset(settings, loader, world));
+}
+
+std::vector<uint64_t> seeds_in(const std::string& text) {
+  std::vector<uint64_t> seeds = in_context("--seeds", [&] { return parse_ranges(text, kMaxRuns); });
+  resolve({{"seed", std::to_string(seeds.back())}});
+  return seeds;
+}
+
 Study plan_study(const Experiment& experiment, DataLoader& loader, const Team& world) {
   if (experiment.seeds.empty()) refuse("a study needs --seeds, such as --seeds 1-100");
   Study study;
-  study.seeds = in_context("--seeds", [&] { return parse_ranges(experiment.seeds, kMaxRuns); });
-  resolve({{"seed", std::to_string(study.seeds.back())}});
+  study.seeds = seeds_in(experiment.seeds);
   const std::vector<Variant> variants = expand(experiment);
   check_study_size(variants.size(), study.seeds.size());
   DistinctVariants distinct;
   for (const Variant& variant : variants) {
     const auto plan = [&] {
-      const size_t shards = variant.settings.loop.shards;
-      const Share share = share_of(shards, world.rank() % shards, std::min(shards, world.size()));
-      const Dataset& data =
-          loader.dataset(variant.settings.data, {share.first, share.count, shards});
+      const Dataset& data = planned_dataset(variant.settings, loader, world);
       const RunIdentity run = identify(variant.settings, data);
       return std::pair(run, effect_of(run, data));
     };

@@ -8,6 +8,13 @@
 
 namespace helmholtz {
 
+// The data of a run of these settings, as this rank of the `world` might carry it, and its
+// identity.
+const Dataset& planned_dataset(const Settings& settings, DataLoader& loader, const Team& world);
+RunIdentity plan_run(const Settings& settings, DataLoader& loader, const Team& world);
+
+std::vector<uint64_t> seeds_in(const std::string& text);  // as --seeds takes them
+
 // Loads every variant's data and checks its model, so that no run starts unless all can. It writes
 // nothing.
 Study plan_study(const Experiment& experiment, DataLoader& loader, const Team& world);

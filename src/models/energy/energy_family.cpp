@@ -1,6 +1,7 @@
 #include "models/energy/energy_family.h"
 
 #include "models/energy/annealing.h"
+#include "models/energy/energy_search.h"
 #include "models/energy/landscape.h"
 #include "models/energy/likelihood.h"
 #include "models/energy/maximum_likelihood.h"
@@ -245,6 +246,7 @@ const Family& energy_family() {
       .usual_depth =
           WHEN(size_t{energy_of(s).training == Training::joint && !fits_likelihood(s) ? 1U : 2U}),
       .choose_from_data = size_hierarchy_to_data,
+      .advise_search = advise_energy_search,
       .arrays = energy_arrays,
       .make_trainer = make_energy_trainer,
       .stage_starts = energy_stage_starts,

@@ -5,6 +5,7 @@
 #include "models/baseline.h"
 #include "models/helmholtz/enumeration.h"
 #include "models/helmholtz/free_energy.h"
+#include "models/helmholtz/machine_search.h"
 #include "models/helmholtz/sweep.h"
 #include "models/helmholtz/trainer.h"
 #include "settings/values.h"
@@ -223,6 +224,7 @@ const Family& machine_family() {
                               .check = check_machine,
                               .choose_from_data = size_machine_to_data,
                               .drop_unreached = drop_unreached_of_machine,
+                              .advise_search = advise_machine_search,
                               .arrays =
                                   [](const Settings& s, size_t inputs) {
                                     return machine_arrays(inputs, s.model.widths(),
