@@ -7,6 +7,8 @@
 #include <cmath>
 #include <numeric>
 
+#include "math/random.h"
+
 namespace helmholtz {
 namespace {
 
@@ -53,12 +55,16 @@ Estimate estimate_median(std::span<const double> sorted) {
   return {quantile(sorted, 0.5), sorted[outside - 1], sorted[sorted.size() - outside]};
 }
 
+std::span<const double> middle_half(std::span<const double> sorted) {
+  const size_t cut = sorted.size() / 4;
+  return sorted.subspan(cut, sorted.size() - 2 * cut);
+}
+
 // Without the lowest and the highest quarter. Tukey and McLaughlin's interval takes its width from
 // the sample with those set to the nearest value that is kept.
 Estimate estimate_interquartile_mean(std::span<const double> sorted) {
   constexpr size_t kFewestForInterval = 10;  // with fewer it covers only about 93%
-  const size_t cut = sorted.size() / 4;
-  const std::span<const double> kept = sorted.subspan(cut, sorted.size() - 2 * cut);
+  const std::span<const double> kept = middle_half(sorted);
   const double mean = mean_of(kept);
   if (sorted.size() < kFewestForInterval) return {mean};
   std::vector<double> winsorized;
@@ -91,6 +97,29 @@ Description describe_sample(std::vector<double> values) {
           deviation,
           values.front(),
           values.back()};
+}
+
+Estimate stratified_interquartile_mean(const std::vector<std::vector<double>>& scores) {
+  std::vector<double> pool;
+  for (const std::vector<double>& task : scores) pool.insert(pool.end(), task.begin(), task.end());
+  const auto middle_mean = [&] {
+    std::ranges::sort(pool);
+    return mean_of(middle_half(pool));
+  };
+  const double value = middle_mean();
+  if (scores[0].size() < 2) return {value};
+  std::vector<double> means(std::clamp<size_t>(5'000'000 / pool.size(), 2000, 50'000));
+  Stream stream(0, Purpose::bootstrap, 0, 0);
+  for (double& mean : means) {
+    pool.clear();
+    for (const std::vector<double>& task : scores) {
+      for (size_t run = 0; run < task.size(); ++run)
+        pool.push_back(task[stream.below(uint32_t(task.size()))]);
+    }
+    mean = middle_mean();
+  }
+  std::ranges::sort(means);
+  return {value, quantile(means, kTail), quantile(means, 1 - kTail)};
 }
 
 Estimate proportion(double successes, size_t trials) {

@@ -29,6 +29,10 @@ double quantile(std::span<const double> sorted, double probability);
 
 Description describe_sample(std::vector<double> values);
 
+// Of all `scores`, which hold equally many runs for each task. The interval is from the percentiles
+// of a bootstrap that draws within each task (Agarwal and others, 2021).
+Estimate stratified_interquartile_mean(const std::vector<std::vector<double>>& scores);
+
 // With Clopper and Pearson's interval. A tie may count as half a success.
 Estimate proportion(double successes, size_t trials);
 

@@ -30,12 +30,12 @@ class Scale {
  public:
   Scale(std::vector<double> values, double from, double to, bool logarithmic = false)
       : from_(from), to_(to), logarithmic_(logarithmic) {
-    std::erase_if(values, [](double value) { return !std::isfinite(value); });
+    std::erase_if(values, [&](double value) { return !std::isfinite(warp(value)); });
     if (values.empty()) values = {1};
     const auto [least, most] = std::ranges::minmax(values);
     const double range = warp(most) - warp(least);
     const double margin =
-        range > 1e-6 * std::abs(most) ? range / 25 : std::max(1.0, std::abs(most) / 100);
+        range > 1e-6 * std::abs(warp(most)) ? range / 25 : std::max(1.0, std::abs(warp(most)) / 100);
     low_ = warp(least) - (least == 0 && range > 0 ? 0 : margin);
     high_ = warp(most) + margin;
   }
@@ -47,6 +47,7 @@ class Scale {
   // At round numbers.
   std::vector<std::pair<double, std::string>> ticks() const {
     std::vector<std::pair<double, std::string>> result;
+    if (logarithmic_ && high_ - low_ < 3) return ticks_within_decades();
     const double rough = (high_ - low_) / 7;
     double step = std::pow(10, std::floor(std::log10(rough)));
     step *= rough / step > 5 ? 10 : (rough / step > 2 ? 5 : 2);
@@ -59,6 +60,20 @@ class Scale {
   }
 
  private:
+  std::vector<std::pair<double, std::string>> ticks_within_decades() const {
+    const std::vector<double> digits =
+        high_ - low_ < 1 ? std::vector{1.0, 1.5, 2.0, 3.0, 5.0, 7.0} : std::vector{1.0, 2.0, 5.0};
+    std::vector<std::pair<double, std::string>> result;
+    for (auto decade = int(std::floor(low_)); decade <= high_; ++decade) {
+      for (const double digit : digits) {
+        const double value = digit * std::pow(10, decade);
+        if (warp(value) >= low_ && warp(value) <= high_)
+          result.emplace_back((*this)(value), tick_label(value, std::pow(10, decade)));
+      }
+    }
+    return result;
+  }
+
   double warp(double value) const { return logarithmic_ ? std::log10(value) : value; }
 
   double from_;
@@ -118,6 +133,12 @@ std::string draw_series(const Series& series, const Scale& x, const Scale& y, co
     const auto point = [&](double height) {
       return fmt::format("{:.1f},{:.1f} ", x(series.x[i]), y(height));
     };
+    if (!series.joined) {
+      dots += dot(x(series.x[i]), y(value.value), 4, colour, 0.7);
+      if (!std::isnan(value.low))
+        dots += line(x(series.x[i]), y(value.low), x(series.x[i]), y(value.high), colour, 1);
+      continue;
+    }
     middle += point(value.value);
     if (series.x.size() <= 25) dots += dot(x(series.x[i]), y(value.value), 3, colour, 1);
     if (std::isnan(value.low)) continue;
@@ -159,6 +180,7 @@ Chart line_chart(const std::vector<Series>& series, const ChartAxes& axes) {
                              {"high", one.y[i].high}});
     }
   }
+  for (double& value : ys) value = std::clamp(value, axes.y_least, axes.y_most);
   const Scale x(xs, kLeft, kWidth - kRightMargin, axes.logarithmic_x);
   const Scale y(ys, kBottom, kTop);
   std::string svg = x_axis(x, kLeft, kTop, kBottom, axes.x);
@@ -177,7 +199,9 @@ Chart line_chart(const std::vector<Series>& series, const ChartAxes& axes) {
   };
   for (size_t s = 0; s < series.size(); ++s) {
     svg += draw_series(series[s], x, y, kColours[s % kMostSeries]);
-    if (series.size() > 1) key(series[s].label, kColours[s % kMostSeries], false);
+    if (series.size() == 1) continue;
+    if (!series[s].joined) svg += dot(kLeft + 13, height, 4, kColours[s % kMostSeries], 0.7);
+    key(series[s].label, series[s].joined ? kColours[s % kMostSeries] : "none", false);
   }
   if (!std::isnan(axes.optimum)) {
     svg += line(kLeft, y(axes.optimum), kWidth - kRightMargin, y(axes.optimum), "#555", 1.5, true);

@@ -3,6 +3,7 @@
 
 #include <string>
 #include <vector>
+#include <cmath>
 
 #include "analysis/statistics.h"
 #include "formats/table.h"
@@ -20,6 +21,7 @@ struct Series {
   std::string label;
   std::vector<double> x;
   std::vector<Estimate> y;  // `low` to `high` is drawn as a band
+  bool joined = true;       // else the points are dots, and an interval is a stroke
 };
 
 struct ChartAxes {
@@ -28,6 +30,9 @@ struct ChartAxes {
   double optimum = kNotANumber;  // drawn as a dashed line
   bool logarithmic_x = false;
   bool y_from_zero = false;
+  // Points beyond these lie on the chart's edge, so that a few cannot flatten the others.
+  double y_least = -INFINITY;
+  double y_most = INFINITY;
 };
 
 Chart line_chart(const std::vector<Series>& series, const ChartAxes& axes);

@@ -21,6 +21,14 @@ bool ignores_sign(const TrainedModel& model) {
   return model.family().units(model.fitted(), 1).either_sign;
 }
 
+// "generative weights into the data" for generative/layer0/weights.
+std::string weights_in_words(const std::string& array) {
+  const std::vector<std::string> parts = split(array, "/");
+  if (parts.size() != 3) return replace_all(array, "/", " ");
+  return fmt::format("{}weights into {}", parts[0] == "hierarchy" ? "" : parts[0] + ' ',
+                     parts[1] == "layer0" ? "the data" : replace_all(parts[1], "layer", "layer "));
+}
+
 // Relative to the size of `final`.
 double distance(ConstView weights, ConstView final) {
   double apart = 0;
@@ -83,18 +91,20 @@ void add_development(Page& page, const TrainedModel& model, const std::vector<si
   page.heading("How it got there");
   const Matrix final = rows_at(model.fitted().features(), live, kMostFeatures);
   std::vector<Series> movement;
+  std::vector<std::string> moving;
   for (const Array& array : model.parameters.arrays()) {
-    if (array.name.ends_with("weights") && movement.size() < kMostSeries)
-      movement.push_back({array.name});
+    if (!array.name.ends_with("weights") || movement.size() == kMostSeries) continue;
+    moving.push_back(array.name);
+    movement.push_back({weights_in_words(array.name)});
   }
   Series present{"features"};
   std::vector<double> since(final.rows(), kNotANumber);
   std::vector<std::pair<uint64_t, Matrix>> frames;
   for_each_model(page, files, model, [&](const TrainedModel& snapshot) {
-    for (Series& series : movement) {
-      series.x.push_back(double(snapshot.header.step));
-      series.y.push_back(
-          {distance(snapshot.parameters[series.label], model.parameters[series.label])});
+    for (size_t m = 0; m < moving.size(); ++m) {
+      movement[m].x.push_back(double(snapshot.header.step));
+      movement[m].y.push_back(
+          {distance(snapshot.parameters[moving[m]], model.parameters[moving[m]])});
     }
     const Matrix features = rows_at(snapshot.fitted().features(), live, kMostFeatures);
     const Matrix alike = similarities(features, final, ignores_sign(model));

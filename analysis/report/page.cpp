@@ -21,6 +21,8 @@ p { overflow-wrap: anywhere; }
 .answer { font-size: 1.1em; background: #eef5fa; border-left: 4px solid #0072B2; padding: 0.8em 1em; }
 figure { margin: 1.5em 0; overflow-x: auto; }
 figcaption { color: #444; font-size: 0.92em; margin: 0.4em 0; }
+nav ol { columns: 2; margin: 0.5em 0; }
+a { color: #0072B2; }
 svg, img { max-width: 100%; height: auto; }
 table { border-collapse: collapse; font-size: 0.88em; font-variant-numeric: tabular-nums; }
 th, td { text-align: left; padding: 0.25em 1.2em 0.25em 0; border-bottom: 1px solid #e3e3e3; }
@@ -48,9 +50,12 @@ Page::Page(const std::string& title)
 
 void Page::answer(const std::string& text) {
   html_ += fmt::format("<p class=\"answer\">{}</p>\n", escaped(text));
+  contents_place_ = html_.size();
 }
 void Page::heading(const std::string& text) {
-  html_ += fmt::format("<h2>{}</h2>\n", escaped(text));
+  const std::string name = fmt::format("section-{}", contents_.size() + 1);
+  contents_.push_back(fmt::format(R"(<li><a href="#{}">{}</a></li>)", name, escaped(text)));
+  html_ += fmt::format("<h2 id=\"{}\">{}</h2>\n", name, escaped(text));
 }
 void Page::paragraph(const std::string& text) {
   html_ += fmt::format("<p>{}</p>\n", escaped(text));
@@ -97,7 +102,10 @@ fs::path Page::save(const fs::path& folder) const {
   make_folder(folder / "figures");
   for (const auto& [name, bytes] : files_) replace_file_with(folder / "figures" / name, bytes);
   fs::path path = folder / "report.html";
-  replace_file_with(path, html_ + "</body></html>\n");
+  replace_file_with(
+      path, fmt::format("{}<nav aria-label=\"Contents\"><b>Contents</b><ol>{}</ol></nav>\n{}</body></html>\n",
+                        html_.substr(0, contents_place_), fmt::join(contents_, ""),
+                        html_.substr(contents_place_)));
   return path;
 }
 

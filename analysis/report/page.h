@@ -14,7 +14,7 @@ class Page {
  public:
   explicit Page(const std::string& title);
 
-  void answer(const std::string& text);
+  void answer(const std::string& text);  // which the list of the headings follows
   void heading(const std::string& text);
   void paragraph(const std::string& text);
   void listing(const std::string& text);
@@ -30,6 +30,8 @@ class Page {
 
  private:
   std::string html_;
+  size_t contents_place_ = html_.size();
+  std::vector<std::string> contents_;
   std::map<std::string, std::string> files_;
 };
 

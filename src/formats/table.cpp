@@ -7,6 +7,7 @@
 #include <nlohmann/json.hpp>
 
 #include "core/text.h"
+#include "formats/table_markup.h"
 
 namespace helmholtz {
 namespace {
@@ -113,7 +114,24 @@ std::string readable(const Cell& cell) {
 
 std::string format_table(const Table& table, Format format) {
   if (format == Format::json) return dump(json_rows(table));
+  if (format == Format::markdown) return markdown_table(table);
+  if (format == Format::latex) return latex_tabular(table);
   return format == Format::csv ? as_csv(table) : aligned(table);
+}
+
+std::string format_titled(const std::string& title, const Table& table, Format format) {
+  if (format == Format::latex) {
+    return fmt::format(
+        "\\begin{{table}}[htbp]\n\\centering\\small\n\\caption{{{}}}\n\\smallskip\n{}\\end{{table}}\n",
+        latex_text(title), latex_tabular(table));
+  }
+  return format_paragraph(title, format) + (format == Format::markdown ? "\n" : "") +
+         format_table(table, format);
+}
+
+std::string format_paragraph(const std::string& text, Format format) {
+  if (format == Format::latex) return latex_text(text) + '\n';
+  return (format == Format::markdown ? markdown_text(text) : text) + '\n';
 }
 
 std::string format_record(const Table& table, Format format) {

@@ -100,7 +100,7 @@ std::vector<Point> candidate_points(const SearchSpace& space, const Surrogate& s
   return points;
 }
 
-// The new trial whose cost has the lowest bound: its predicted mean less one deviation.
+// The new trial whose cost has the lowest bound: its predicted mean less two deviations.
 Assignments propose_guided(Tournament& tournament, size_t trial) {
   const Search& search = tournament.search;
   const SearchSpace& space = search.space;
@@ -118,7 +118,7 @@ Assignments propose_guided(Tournament& tournament, size_t trial) {
   }
   const auto bound_at = [&](const Point& point) {
     const Surrogate::Prediction prediction = surrogate.predict(point);
-    return prediction.mean - prediction.deviation;
+    return prediction.mean - 2 * prediction.deviation;
   };
   std::map<double, const Point*> ranked;
   for (const Point& point : points) ranked.emplace(bound_at(point), &point);

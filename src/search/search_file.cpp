@@ -35,7 +35,7 @@ Search read_search(const fs::path& folder) {
                     size_t(root.integer("trials")),
                     parse_ranges(root.text("seeds"), kMaxRuns),
                     root.text("data_fingerprint")};
-      for (const std::string& axis : root["axis"].texts())
+      for (const std::string& axis : root["space"].texts())
         search.space.axes.push_back(parse_axis(axis));
       return search;
     });
@@ -52,7 +52,8 @@ void write_search(const fs::path& folder, const Search& search) {
       root.set_integer("trials", search.trials);
       root.set("seeds", format_ranges(search.seeds));
       root.set("data_fingerprint", search.fingerprint);
-      const hdf5::Node axes = root.add_scale("axis", search.space.texts());
+      const hdf5::Node axes = root.add_scale("axis", search.space.axes.size());
+      root.add_texts("space", search.space.texts(), axes);
       root.add_array("start", search.space.start.data(), {&axes});
     });
   });
