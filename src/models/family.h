@@ -61,6 +61,8 @@ struct Family {
   // Resets its own settings that cannot matter in so few steps, for telling variants apart.
   void (*drop_unreached)(Settings&) = [](Settings&) {};
   SearchAdvice (*advise_search)(const SearchQuestion&) = advise_on_rate;
+  // Divides its own settings that name a step, for a search's shorter rounds.
+  void (*shorten)(Settings&, uint64_t factor) = [](Settings&, uint64_t) {};
 
   // Training.
   std::vector<Array> (*arrays)(const Settings&, size_t inputs);

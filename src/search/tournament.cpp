@@ -50,8 +50,11 @@ Settings heat_settings(const Search& search, const Assignments& values, size_t r
   all.erase("snapshot-every");
   Settings settings = resolve(all).settings;
   settings.model.seed = kTrialSeed;
-  for (; round < kLastRound; ++round)
+  for (; round < kLastRound; ++round) {
     settings.model.steps = divide_up(settings.model.steps, kGroupSize);
+    settings.model.optimizer.rate.shorten(kGroupSize);
+    settings.family->shorten(settings, kGroupSize);
+  }
   return settings;
 }
 
@@ -99,7 +102,10 @@ std::optional<Heat> Tournament::winner() {
 
 Assignments Tournament::values_in(Heat heat) {
   Assignments values = *values_of(trial_in(heat).value());
-  values["steps"] = std::to_string(heat_settings(search, values, heat.round).model.steps);
+  const Assignments whole = describe(heat_settings(search, values, kLastRound));
+  for (const auto& [name, value] : describe(heat_settings(search, values, heat.round))) {
+    if (name == "steps" || value != whole.at(name)) values[name] = value;
+  }
   return values;
 }
 

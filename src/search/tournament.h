@@ -28,7 +28,8 @@ size_t entrants_of(size_t trials, size_t round);
 // Later rounds first, which is the order in which to take those that are ready.
 std::vector<Heat> heats_of(size_t trials);
 
-// A trial's own --steps are those of the last round. No round has the test split.
+// A trial's own --steps are those of the last round, and its schedules shrink with them. No round
+// has the test split.
 Settings heat_settings(const Search& search, const Assignments& values, size_t round);
 
 // What a search's folder shows so far. It remembers what can no longer change.

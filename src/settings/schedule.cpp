@@ -22,6 +22,12 @@ void Schedule::drop_phases_from(uint64_t step) {
   while (phases.size() > 1 && phases[phases.size() - 2].until >= step) phases.pop_back();
 }
 
+void Schedule::shorten(uint64_t factor) {
+  uint64_t end = 0;  // each phase keeps a step
+  for (size_t p = 0; p + 1 < phases.size(); ++p)
+    phases[p].until = end = std::max(end + 1, phases[p].until / factor);
+}
+
 Schedule parse_schedule(std::string_view text) {
   Schedule schedule;
   const std::vector<std::string> phases = split(text, "then");

@@ -26,6 +26,7 @@ struct Schedule {
   std::vector<Phase> phases;
 
   void drop_phases_from(uint64_t step);  // which a run of that many steps never reaches
+  void shorten(uint64_t factor);
   const PerLayer<double>& rates_at(uint64_t step) const;
 };
 

@@ -225,6 +225,7 @@ const Family& machine_family() {
                               .choose_from_data = size_machine_to_data,
                               .drop_unreached = drop_unreached_of_machine,
                               .advise_search = advise_machine_search,
+                              .shorten = shorten_machine_schedules,
                               .arrays =
                                   [](const Settings& s, size_t inputs) {
                                     return machine_arrays(inputs, s.model.widths(),

@@ -15,7 +15,8 @@ constexpr double kLongestTrialSeconds = 25;
 // A sample's pass through the machine costs by its units, and an update by the weights.
 double pass_seconds(const Settings& settings, size_t width) {
   auto units = double(width + 100);
-  for (const size_t hidden : settings.model.widths()) units += 2 * double(hidden);
+  const double products = settings.own<MachineSettings>().laterals == Laterals::all ? 3 : 2;
+  for (const size_t hidden : settings.model.widths()) units += products * double(hidden);
   return 0.75e-9 * units;
 }
 
@@ -52,8 +53,8 @@ void advise_space(const SearchQuestion& question, Settings& settings, SearchAdvi
     return !question.given.contains(name) && into.emplace(name, value).second;
   };
   MachineSettings& own = settings.own<MachineSettings>();
-  advice.space.insert(advice.space.end(),
-                      {"hidden=32-16,64-32,128-32,208-64,256-128-64", "lateral=none,data"});
+  advice.space.insert(advice.space.end(), {"hidden=32-16,64-32,128-32,208-64,256-128-64",
+                                           "lateral=none,data,all", "lateral-rate=log:0.02:2"});
   const char* hidden = width < 32 || (rows > 0 && rows < 500) ? "32-16"
                        : width < 64                           ? "64-32"
                                                               : "128-32";
@@ -61,7 +62,8 @@ void advise_space(const SearchQuestion& question, Settings& settings, SearchAdvi
     const std::vector<size_t> layers = widths().read(hidden);
     settings.model.hidden.assign(layers.begin(), layers.end());
   }
-  if (advise(advice.start, "lateral", "data")) own.laterals = Laterals::data;
+  if (advise(advice.start, "lateral", "all")) own.laterals = Laterals::all;
+  advice.start["lateral-rate"] = "0.4";
   if (advise(advice.settings, "samples", std::to_string(kSamplesInSearch)))
     own.samples = kSamplesInSearch;
   if (rows > 0 && settings.model.optimizer.kind == Optimizer::adam)
@@ -76,6 +78,12 @@ void advise_space(const SearchQuestion& question, Settings& settings, SearchAdvi
 }
 
 }  // namespace
+
+void shorten_machine_schedules(Settings& settings, uint64_t factor) {
+  MachineSettings& own = settings.own<MachineSettings>();
+  own.lateral_start /= factor;
+  own.recognition_rate.shorten(factor);
+}
 
 SearchAdvice advise_machine_search(const SearchQuestion& question) {
   SearchAdvice advice = advise_on_rate(question);

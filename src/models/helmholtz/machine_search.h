@@ -5,6 +5,7 @@
 
 namespace helmholtz {
 
+void shorten_machine_schedules(Settings& settings, uint64_t factor);
 SearchAdvice advise_machine_search(const SearchQuestion& question);
 
 }  // namespace helmholtz
