@@ -141,6 +141,7 @@ install(DIRECTORY analysis/library/include/ TYPE INCLUDE)
 install(TARGETS helmholtz)
 install(DIRECTORY jobs/ DESTINATION ${CMAKE_INSTALL_DATADIR}/helmholtz
   FILES_MATCHING PATTERN *.ini PATTERN *.sbatch)
+install(PROGRAMS jobs/compare-algorithms DESTINATION ${CMAKE_INSTALL_DATADIR}/helmholtz)
 install(DIRECTORY docs DESTINATION ${CMAKE_INSTALL_DOCDIR})
 install(FILES README.md DESTINATION ${CMAKE_INSTALL_DOCDIR})
 

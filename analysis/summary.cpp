@@ -47,6 +47,24 @@ void judge(std::span<const RunRecord> runs, const Goal& goal, VariantSummary& su
 
 }  // namespace
 
+VariantSummary summarise_variant(const Survey& survey, const Metric& metric, size_t variant) {
+  const std::span<const RunRecord> runs = survey.runs_of(variant);
+  VariantSummary row{survey.study.variants[variant].label(), runs.size()};
+  std::vector<double> seconds;
+  for (const RunRecord& run : runs) {
+    if (run.state == RunState::finished && run.cpu_seconds > 0) seconds.push_back(run.cpu_seconds);
+    row.finished += run.state == RunState::finished ? 1 : 0;
+    row.diverged += run.state == RunState::diverged ? 1 : 0;
+  }
+  const std::vector<double> values = metric.values_in(runs);
+  row.measured = values.size();
+  row.values = describe_sample(values);
+  row.optimum =
+      known_optimum(metric.figure.name, metric.role, survey.study.variants[variant].settings.data);
+  row.cpu_seconds = describe_sample(seconds).median.value;
+  return row;
+}
+
 std::optional<Comparison> compare(const Survey& survey, const Metric& metric, size_t variant,
                                   size_t baseline) {
   if (!metric.can_compare(variant, baseline)) return std::nullopt;
@@ -54,9 +72,11 @@ std::optional<Comparison> compare(const Survey& survey, const Metric& metric, si
   std::vector<double> differences;
   double wins = 0;
   size_t contests = 0;
-  for (size_t s = 0; s < survey.study.seeds.size(); ++s) {
-    const RunRecord& ours = survey.runs_of(variant)[s];
-    const RunRecord& theirs = survey.runs_of(baseline)[s];
+  const std::span<const RunRecord> others = survey.runs_of(baseline);
+  for (const RunRecord& ours : survey.runs_of(variant)) {
+    const auto match = std::ranges::lower_bound(others, ours.seed, {}, &RunRecord::seed);
+    if (match == others.end() || match->seed != ours.seed) continue;
+    const RunRecord& theirs = *match;
     if (std::isnan(cost(ours)) || std::isnan(cost(theirs))) continue;
     ++contests;
     wins += cost(ours) == cost(theirs) ? 0.5 : double(cost(ours) < cost(theirs));
@@ -78,16 +98,8 @@ Summary summarise(const Survey& survey, const Metric& metric, std::optional<doub
   Summary summary{metric};
   for (size_t v = 0; v < survey.study.variants.size(); ++v) {
     const StudyVariant& variant = survey.study.variants[v];
-    VariantSummary row{label_of(variant.swept), survey.study.seeds.size()};
-    const std::vector<double> values = metric.values_in(survey.runs_of(v));
-    for (const RunRecord& run : survey.runs_of(v)) {
-      row.finished += run.state == RunState::finished ? 1 : 0;
-      row.diverged += run.state == RunState::diverged ? 1 : 0;
-    }
-    row.measured = values.size();
+    VariantSummary row = summarise_variant(survey, metric, v);
     row.ensembles = current_ensembles(survey, v);
-    row.values = describe_sample(values);
-    row.optimum = known_optimum(metric.figure.name, metric.role, variant.settings.data);
     if (target) {
       summary.success = fmt::format("{} {} {}", metric.figure.key(),
                                     better == Better::higher ? "at least" : "at most", *target);

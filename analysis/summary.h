@@ -23,9 +23,13 @@ struct VariantSummary {
   size_t successes = 0;
   size_t reached = 0;  // seeds that met the criterion at some evaluation
   double median_steps = kNotANumber;
+  double cpu_seconds = kNotANumber;  // the median of the finished runs
 
   size_t unfinished() const { return seeds - finished - diverged; }
 };
+
+// All but its ensembles, and what a target decides.
+VariantSummary summarise_variant(const Survey& survey, const Metric& metric, size_t variant);
 
 // Of `variant` against `baseline`, paired by seed.
 struct Comparison {

@@ -9,12 +9,6 @@
 namespace helmholtz {
 namespace {
 
-void add_estimate(Cells& cells, const std::string& name, const Estimate& estimate) {
-  cells.insert(
-      cells.end(),
-      {{name, estimate.value}, {name + "_low", estimate.low}, {name + "_high", estimate.high}});
-}
-
 Cells comparison_cells(const Summary& summary, const Comparison& comparison) {
   Cells cells{{"variant", summary.variants[comparison.variant].label},
               {"baseline", summary.variants[comparison.baseline].label},
@@ -68,9 +62,22 @@ Cell source_and_key(const std::optional<Metric>& metric) {
   return metric ? Cell(metric->source + '/' + metric->figure.key()) : Cell();
 }
 
+std::string in_percent(const Estimate& share) {
+  const std::string value = fmt::format("{:.3g}%", 100 * share.value);
+  return std::isnan(share.low)
+             ? value
+             : fmt::format("{} [{:.3g}%, {:.3g}%]", value, 100 * share.low, 100 * share.high);
+}
+
 Cell unless_zero(size_t count) { return count == 0 ? Cell() : Cell(count); }
 
 }  // namespace
+
+void add_estimate(Cells& cells, const std::string& name, const Estimate& estimate) {
+  cells.insert(
+      cells.end(),
+      {{name, estimate.value}, {name + "_low", estimate.low}, {name + "_high", estimate.high}});
+}
 
 std::string figure_in_words(const std::string& name) {
   return replace_all(replace_all(name, "_", " "), "log likelihood", "log-likelihood");
@@ -86,6 +93,11 @@ std::string in_words(const Estimate& estimate) {
   if (std::isnan(estimate.low)) return readable(estimate.value);
   return fmt::format("{} [{}, {}]", readable(estimate.value), readable(estimate.low),
                      readable(estimate.high));
+}
+
+std::string cost_in_words(double seconds) {
+  if (!(seconds > 0)) return "";  // older runs did not record it
+  return seconds < 10 ? fmt::format("{:.2g}s", seconds) : format_duration(seconds);
 }
 
 std::string selection_in_words(const Summary& summary) {
@@ -127,10 +139,11 @@ std::vector<TitledTable> readable_tables(const Summary& summary) {
                             {"max", values.most}});
     }
     if (row.judged > 0) {
-      success.table.add_row({{"variant", row.label},
-                             {"seeds", fmt::format("{} of {}", row.successes, row.judged)},
-                             {"rate", in_words(proportion(double(row.successes), row.judged))},
-                             {"median steps to get there", row.median_steps}});
+      success.table.add_row(
+          {{"variant", row.label},
+           {"seeds", fmt::format("{} of {}", row.successes, row.judged)},
+           {"share that succeeded", in_percent(proportion(double(row.successes), row.judged))},
+           {"median steps to get there", row.median_steps}});
     }
   }
   for (const Comparison& pair : summary.comparisons) {
@@ -146,14 +159,19 @@ std::vector<TitledTable> readable_tables(const Summary& summary) {
   return tables;
 }
 
+std::string format_tables(const std::vector<TitledTable>& tables, Format format) {
+  std::string text;
+  for (const auto& [title, table] : tables)
+    text += (text.empty() ? "" : "\n") + format_titled(title, table, format);
+  return text;
+}
+
 std::string format_summary(const Summary& summary, Format format) {
-  if (format == Format::table) {
-    std::string text;
-    for (const auto& [title, table] : readable_tables(summary)) {
-      text += fmt::format("{}{}\n{}", text.empty() ? "" : "\n", title, format_table(table, format));
-    }
-    return summary.variants.size() > 1 ? fmt::format("{}\n{}\n", text, selection_in_words(summary))
-                                       : text;
+  if (format != Format::csv && format != Format::json) {
+    const std::string text = format_tables(readable_tables(summary), format);
+    return summary.variants.size() > 1
+               ? text + '\n' + format_paragraph(selection_in_words(summary), format)
+               : text;
   }
   Table variants;
   for (size_t v = 0; v < summary.variants.size(); ++v) {
@@ -195,19 +213,19 @@ Table status_table(const Survey& survey, Format format) {
     const double left = progress.seconds_left();
     const Figure latest = progress.latest.value_or(Figure{"", "", kNotANumber});
     const bool for_people = format == Format::table;
-    const Assignments& swept = survey.study.variants[run.variant].swept;
-    table.add_row({{"variant", for_people && swept.empty() ? "" : label_of(swept)},
-                   {"seed", survey.study.seeds.empty() ? Cell() : Cell(run.seed)},
-                   {"state", std::string(name_of(run.state))},
-                   {"step", progress.done},
-                   {"steps", progress.total},
-                   {"figure", latest.key()},
-                   {"value", latest.value},
-                   for_people
-                       ? Cells::value_type("left", std::isnan(left) ? "" : format_duration(left))
-                       : Cells::value_type("seconds_left", left),
-                   {"remark", run.remark},
-                   {"folder", for_people ? "" : run.file.parent_path().string()}});
+    const StudyVariant& variant = survey.study.variants[run.variant];
+    table.add_row(
+        {{"variant", for_people && variant.label() == label_of({}) ? "" : variant.label()},
+         {"seed", survey.study.seeds.empty() ? Cell() : Cell(run.seed)},
+         {"state", std::string(name_of(run.state))},
+         {"step", progress.done},
+         {"steps", progress.total},
+         {"figure", latest.key()},
+         {"value", latest.value},
+         for_people ? Cells::value_type("left", std::isnan(left) ? "" : format_duration(left))
+                    : Cells::value_type("seconds_left", left),
+         {"remark", run.remark},
+         {"folder", for_people ? "" : run.file.parent_path().string()}});
     if (for_people) continue;
     table.set(table.rows.size() - 1, "cpu_seconds", run.cpu_seconds);
     table.set(table.rows.size() - 1, "wall_seconds", run.wall_seconds);

@@ -5,6 +5,7 @@
 #include "drivers/shipped.h"
 #include "experiment/variants.h"
 #include "run/run_folder.h"
+#include "store/parent.h"
 
 namespace helmholtz {
 namespace {
@@ -85,8 +86,10 @@ Arguments parse_arguments(const Command& command, const std::vector<std::string>
     if (name.empty()) {
       if (value.starts_with('-'))
         refuse("there is no option {}: options start with two dashes", excerpt(value));
-      if (!arguments.subject.empty()) refuse("'{}' belongs to no option", excerpt(value));
-      arguments.subject = value;
+      if (!arguments.subject.empty() && !command.takes_several)
+        refuse("'{}' belongs to no option", excerpt(value));
+      arguments.subjects.push_back(value);
+      arguments.subject = arguments.subjects[0];
       continue;
     }
     const bool swallowed =
@@ -135,7 +138,11 @@ Experiment experiment_in(const Arguments& arguments, std::vector<SweepAxis> more
   Experiment file = load_experiment(arguments.subject);
   if (const auto edition = arguments.has("out") ? edition_in(arguments.text("out")) : std::nullopt)
     file.given.emplace("defaults", find_option("defaults").value.write({.edition = *edition}));
-  return combine(file, command_line);
+  Assignments given = command_line.given;
+  given.insert(file.given.begin(), file.given.end());
+  const bool has_parent = given.contains("from") && given["from"] != "none";
+  return combine(file, command_line,
+                 has_parent ? inheritance_from(given["from"], given["data"]) : Experiment());
 }
 
 }  // namespace helmholtz

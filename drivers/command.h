@@ -31,6 +31,7 @@ struct Arguments {
   std::string subject;  // the one word that belongs to no option
   std::map<std::string, std::vector<std::string>> flags;
   Assignments settings;
+  std::vector<std::string> subjects = {};  // all such words, for a command that takes several
 
   bool has(const std::string& flag) const { return flags.contains(flag); }
   std::vector<std::string> all(const std::string& flag) const;
@@ -53,6 +54,7 @@ struct Command {
   std::string needs = {};  // what its subject is, if it must have one
   bool takes_settings = false;
   bool uses_ranks = false;
+  bool takes_several = false;
 };
 
 Arguments parse_arguments(const Command& command, const std::vector<std::string>& words);
@@ -75,6 +77,7 @@ Experiment experiment_in(const Arguments& arguments, std::vector<SweepAxis> more
 Command train_command();
 Command study_command();
 Command tune_command();
+Command retire_command();
 Command evaluate_command();
 Command status_command();
 Command summary_command();

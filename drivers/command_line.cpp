@@ -16,10 +16,10 @@ using Words = std::vector<std::string>;
 
 const std::vector<Command>& commands() {
   static const std::vector<Command> kCommands{
-      train_command(),         study_command(),     tune_command(),      evaluate_command(),
-      submit_command(nullptr), status_command(),    summary_command(),   report_command(),
-      sample_command(),        recognize_command(), impute_command(),    compress_command(),
-      decompress_command(),    settings_command(),  job_command(nullptr)};
+      train_command(),         study_command(),      tune_command(),      evaluate_command(),
+      submit_command(nullptr), status_command(),     retire_command(),    summary_command(),
+      report_command(),        sample_command(),     recognize_command(), impute_command(),
+      compress_command(),      decompress_command(), settings_command(),  job_command(nullptr)};
   return kCommands;
 }
 

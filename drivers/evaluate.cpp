@@ -119,7 +119,7 @@ void print_study(const StudyResults& results, Format format) {
   size_t unconverged = 0;
   size_t evaluated = 0;
   for (const RunRecord& run : found.runs) {
-    Cells cells{{"variant", label_of(found.study.variants[run.variant].swept)},
+    Cells cells{{"variant", found.study.variants[run.variant].label()},
                 {"seed", run.seed},
                 {"state", std::string(name_of(run.state))}};
     if (const Figures* figures = results.figures_of(run)) {
@@ -218,7 +218,7 @@ int evaluate_ensembles(const Arguments& arguments, const EvaluateOptions& option
                                             among(host, v, variants), cores);
     if (!measured) return report_stop(world);
     if (!world.leads()) continue;
-    Cells cells{{"variant", label_of(found.study.variants[v].swept)}, {"data", measured->split}};
+    Cells cells{{"variant", found.study.variants[v].label()}, {"data", measured->split}};
     add_figures(cells, measured->figures);
     table.add_row(cells);
   }

@@ -5,9 +5,26 @@
 #include "core/numbers.h"
 #include "drivers/command.h"
 #include "drivers/console.h"
+#include "search/search_survey.h"
 
 namespace helmholtz {
 namespace {
+
+Survey look_at(const fs::path& subject) {
+  if (!is_search(subject)) return survey(subject, Detail::identity);
+  Tournament tournament(subject);
+  return survey_search(tournament, Detail::identity);
+}
+
+// It reads none of the `known` runs again.
+Survey look_again(const fs::path& subject, const Survey& before, const KnownRuns& known) {
+  if (!before.is_study) return look_at(subject);
+  if (!is_search(subject))
+    return for_readers(
+        survey_study(before.folder, read_study(before.folder), Detail::identity, known));
+  Tournament tournament(subject);
+  return survey_search(tournament, Detail::identity, known);
+}
 
 Table history_table(const Survey& found) {
   Table table;
@@ -17,8 +34,8 @@ Table history_table(const Survey& found) {
       Cells cells{{"time", event.time}, {"event", event.name}, {"step", event.step},
                   {"host", event.host}, {"job", event.job},    {"reason", event.reason}};
       if (found.is_study)
-        cells.insert(cells.begin(), {{"variant", label_of(found.study.variants[run.variant].swept)},
-                                     {"seed", run.seed}});
+        cells.insert(cells.begin(),
+                     {{"variant", found.study.variants[run.variant].label()}, {"seed", run.seed}});
       table.add_row(cells);
     }
   }
@@ -37,6 +54,7 @@ std::string status_totals(const Survey& found) {
     text = fmt::format("Saved work took {} of processor time, in {} of wall time\n",
                        format_duration(cpu), format_duration(wall));
   if (found.is_study) text += count_states(found.runs) + '\n';
+  for (const std::string& label : found.retired) text += fmt::format("Retired: {}\n", label);
   return text.empty() ? "" : '\n' + text;
 }
 
@@ -65,6 +83,7 @@ class StateChanges {
     const std::string totals = format == Format::table ? status_totals(found) + '\n' : "";
     const bool has_header = format == Format::csv && !states_.empty();
     std::erase_if(found.runs, [&](const RunRecord& run) {
+      if (run.file.empty()) return true;  // a place in a search that no trial has yet
       const auto [shown, fresh] = states_.emplace(run.file, run.state);
       return std::exchange(shown->second, run.state) == run.state && !fresh;
     });
@@ -83,9 +102,7 @@ void watch_status(const fs::path& subject, Format format) {
   KnownRuns known;
   for (Survey found;;) {
     const double start = now();
-    found = found.is_study
-                ? survey_study(found.folder, read_study(found.folder), Detail::identity, known)
-                : survey(subject, Detail::identity);
+    found = look_again(subject, found, known);
     for (const RunRecord& run : found.runs) {
       if (run.stamp != 0) known.try_emplace(run.stamp, run);
     }
@@ -106,7 +123,7 @@ int run_status(const Arguments& arguments, const Team& /*world*/) {
     watch_status(arguments.subject, format);
     return kDone;
   }
-  const Survey found = survey(arguments.subject, Detail::identity);
+  const Survey found = look_at(arguments.subject);
   print(arguments.has("history") ? format_table(history_table(found), format)
                                  : status_text(found, format));
   return kDone;
@@ -128,7 +145,7 @@ Command status_command() {
                  "Lists each run's starts and stops, with their hosts, jobs and reasons"},
                 format_flag()},
       .run = run_status,
-      .needs = "a run or a study"};
+      .needs = "a run, a study or a search"};
 }
 
 }  // namespace helmholtz

@@ -39,8 +39,30 @@ int run_study(const Arguments& arguments, const Team& world) {
     study = plan_study(experiment, loader, world);
     jobs = jobs_in(arguments, world);
   });
+  const size_t asked = combinations(experiment.sweeps).size() * study.seeds.size();
+  if (const size_t planned = runs_of(study).size(); planned < asked && world.leads())
+    note(fmt::format("Leaving out {} for which --from has no finished run",
+                     counted(asked - planned, "run")));
   const Host host = console_host(study.variants[0].settings.loop.max_time, "steps", world.leads());
   return complete_study(arguments.text("out"), experiment, study, loader, {world, jobs, host});
+}
+
+int run_retire(const Arguments& arguments, const Team& /*world*/) {
+  if (!file_exists(study_file_in(arguments.subject)))
+    refuse("{} holds no study", arguments.subject);
+  arguments.required("variant");
+  Assignments values;
+  for (const std::string& text : arguments.all("variant")) {
+    const SweepAxis axis = in_context("--variant", [&] { return parse_sweep(text); });
+    Experiment one{{{axis.name, axis.values[0]}}};
+    anchor_sources(one, ".");
+    if (axis.values.size() > 1 || !values.insert(*one.given.begin()).second)
+      refuse("--variant takes one value for {}", axis.name);
+  }
+  const bool undoes = arguments.has("undo");
+  for (const std::string& label : retire_variants(arguments.subject, values, !undoes))
+    print(fmt::format("{} {}\n", undoes ? "Brought back" : "Retired", label));
+  return kDone;
 }
 
 }  // namespace
@@ -49,15 +71,20 @@ int complete_study(const fs::path& folder, const Experiment& experiment, Study s
                    DataLoader& loader, const Workforce& workforce) {
   const Team& world = workforce.world;
   const Host& host = workforce.host;
+  // A retired variant is given no folder.
   const std::vector<std::string> folders = world.from_leader([&] {
     register_study(folder, experiment, study, host.stop);
     std::ranges::for_each(loader.take_accounts(), note);
     std::vector<std::string> names;
-    for (const StudyVariant& variant : study.variants) names.push_back(variant.folder);
+    for (const StudyVariant& variant : study.variants) {
+      names.push_back(variant.retired ? "" : variant.folder);
+      if (variant.retired) note(fmt::format("Passing over {}, which is retired", variant.label()));
+    }
     return names;
   });
   loader.take_accounts();  // the leader has spoken for all
   for (size_t v = 0; v < study.variants.size(); ++v) study.variants[v].folder = folders[v];
+  std::erase_if(study.variants, [](const StudyVariant& variant) { return variant.folder.empty(); });
 
   std::vector<PlannedRun> runs = world.from_leader([&] { return runs_to_look_at(folder, study); });
   Outcome outcome = Outcome::done;
@@ -90,6 +117,21 @@ Experiment study_in(const Arguments& arguments) {
   if (is_search(arguments.required("out")))
     refuse("{} holds a search: choose another --out", arguments.text("out"));
   return experiment;
+}
+
+Command retire_command() {
+  return {
+      .name = "retire",
+      .usage = "retire DIR --variant NAME=VALUE... [--undo]",
+      .purpose =
+          "Sets variants of a study aside. Their files stay, but no job that starts later trains "
+          "or evaluates them, and summaries and reports leave them out.",
+      .examples = {"retire runs/rates --variant rate=0.1",
+                   "retire runs/rates --variant rate=0.1 --variant algorithm=rws --undo"},
+      .flags = {{"variant", "NAME=VALUE", "Takes the variants that have all these values", true},
+                {"undo", "", "Brings them back"}},
+      .run = run_retire,
+      .needs = "a study"};
 }
 
 Command study_command() {

@@ -45,7 +45,7 @@ Submission plan_train(const Arguments& arguments) {
   const Settings settings = single_run_in(arguments);
   DataLoader loader;
   const RunIdentity identity =
-      identify(settings, loader.dataset(settings.data, {0, 1, settings.loop.shards}));
+      identify(settings, dataset_for(settings, loader, {}, {0, 1, settings.loop.shards}));
   Submission submission = with_settings(arguments, {.given = describe(settings)});
   already_ended(submission.folder, identity);
   check_snapshots_can_come(submission.folder, identity);
@@ -61,7 +61,7 @@ Submission plan_study(const Arguments& arguments) {
   frozen.given.erase("seed");
   Submission submission = with_settings(arguments, frozen);
   merge_study(submission.folder, experiment, study);
-  submission.runs = study.variants.size() * study.seeds.size();
+  submission.runs = runs_of(study).size();
   submission.tasks = study.variants[runs_of(study).back().variant].settings.loop.shards;
   submission.record = [=, folder = submission.folder]() mutable {
     register_study(folder, experiment, study, never_stop);

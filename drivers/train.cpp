@@ -98,14 +98,14 @@ int run_train(const Arguments& arguments, const Team& world) {
 
 Settings single_run_in(const Arguments& arguments) {
   Experiment experiment = experiment_in(arguments);
+  const std::string origin = arguments.subject.empty() ? "--from" : arguments.subject;
   if (!experiment.sweeps.empty()) {
-    refuse("{} sweeps over {}: use 'helmholtz study', or give --{}", arguments.subject,
+    refuse("{} sweeps over {}: use 'helmholtz study', or give --{}", origin,
            experiment.sweeps[0].name, experiment.sweeps[0].name);
   }
   if (!experiment.seeds.empty() && experiment.given.emplace("seed", experiment.seeds).second &&
       !to_number(experiment.seeds)) {
-    refuse("{} has the seeds {}: use 'helmholtz study', or give --seed", arguments.subject,
-           experiment.seeds);
+    refuse("{} has the seeds {}: use 'helmholtz study', or give --seed", origin, experiment.seeds);
   }
   const std::string folder = arguments.required("out");
   if (is_study(folder) || is_search(folder))
@@ -123,7 +123,8 @@ Command train_command() {
               "EXPERIMENT is an .ini file or the name of a shipped one, and the command line "
               "overrides it.",
           .examples = {"train bars --out runs/bars", "train --data table.csv --out runs/table",
-                       "train patches --data photographs --out runs/patches"},
+                       "train patches --data photographs --out runs/patches",
+                       "train --from runs/table --rate 0.003 --out runs/further"},
           .flags = {{"out", "DIR", "The run's folder"}, jobs_flag()},
           .run = run_train,
           .takes_settings = true,

@@ -1,5 +1,6 @@
 // The top of the report: the answer, and the figures over seeds and variants.
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <cmath>
 #include <set>
@@ -14,11 +15,6 @@ namespace helmholtz {
 namespace {
 
 constexpr size_t kMostPoints = 200;
-constexpr size_t kMostRows = 40;
-
-std::string axis_title(const std::string& name, const std::string& unit) {
-  return figure_in_words(name) + (unit.empty() ? "" : " (" + unit + ")");
-}
 
 std::string result_in_words(const Summary& summary, const VariantSummary& variant) {
   std::string text = variant.measured > 1
@@ -45,22 +41,6 @@ std::string lead_in_words(const Survey& survey, const Summary& summary) {
                      lead.low * lead.high > 0 ? "" : ", so these seeds do not tell the two apart");
 }
 
-std::string the_answer(const Survey& survey, const Summary& summary) {
-  if (std::ranges::max(summary.variants, {}, &VariantSummary::measured).measured == 0)
-    return fmt::format("There is no result yet: {}.", count_states(survey.runs));
-  std::string text = selection_in_words(summary);
-  const VariantSummary* shown =
-      summary.variants.size() == 1 ? summary.variants.data() : summary.best();
-  if (shown != nullptr && shown->measured > 0)
-    text += (text.empty() ? "" : " ") + result_in_words(summary, *shown) +
-            lead_in_words(survey, summary);
-  const bool all_finished =
-      std::ranges::all_of(survey.runs, [](auto& run) { return run.state == RunState::finished; });
-  return all_finished
-             ? text
-             : fmt::format("{} Not every run has a result: {}.", text, count_states(survey.runs));
-}
-
 Series learning_curve(std::span<const RunRecord> runs, const std::string& label,
                       const std::string& figure) {
   std::map<uint64_t, std::vector<double>> by_step;
@@ -83,19 +63,51 @@ Series learning_curve(std::span<const RunRecord> runs, const std::string& label,
   return curve;
 }
 
-void add_learning_curves(Page& page, const Survey& survey, const Summary& summary) {
-  const std::vector<size_t>& order = summary.selection.ranking;
-  const Settings& settings = survey.study.variants[order[0]].settings;
-  const History::Column* column = nullptr;
-  for (const std::string& name : {summary.metric.figure.name, criterion_of(settings).figure}) {
-    for (const RunRecord& run : survey.runs)
-      column = column != nullptr ? column : run.history.find(name);
+// The best variant, then the best for each value that is a word, and then the next best.
+std::vector<size_t> variants_to_draw(const Survey& survey, const Summary& summary) {
+  std::set<std::pair<std::string, std::string>> words;
+  std::vector<size_t> shown;
+  std::vector<size_t> others;
+  for (const size_t v : summary.selection.ranking) {
+    if (std::ranges::all_of(survey.runs_of(v), [](auto& run) { return run.history.steps.empty(); }))
+      continue;
+    bool is_first = shown.empty();
+    for (const auto& entry : survey.study.variants[v].swept)
+      is_first = (!to_number(entry.second) && words.insert(entry).second) || is_first;
+    (is_first ? shown : others).push_back(v);
   }
+  shown.insert(shown.end(), others.begin(), others.end());
+  return {shown.begin(), shown.begin() + ptrdiff_t(std::min(shown.size(), kMostSeries))};
+}
+
+// One that the best variant recorded on its way, and if it can be that all the others did too.
+const History::Column* figure_to_draw(const Survey& survey, const Summary& summary,
+                                      const std::vector<size_t>& shown) {
+  const auto column_of = [&](size_t variant, const std::string& name) -> const History::Column* {
+    for (const RunRecord& run : survey.runs_of(variant)) {
+      if (const History::Column* column = run.history.find(name)) return column;
+    }
+    return nullptr;
+  };
+  const std::string own = criterion_of(survey.study.variants[shown[0]].settings).figure;
+  for (const std::string& name : {summary.metric.figure.name, common_criterion(survey), own}) {
+    if (std::ranges::all_of(shown, [&](size_t v) { return column_of(v, name) != nullptr; }))
+      return column_of(shown[0], name);
+  }
+  return column_of(shown[0], own);
+}
+
+void add_learning_curves(Page& page, const Survey& survey, const Summary& summary) {
+  const std::vector<size_t> shown = variants_to_draw(survey, summary);
+  const History::Column* column = shown.empty() ? nullptr : figure_to_draw(survey, summary, shown);
   if (column == nullptr) return;
+  page.heading("Learning curves");
+  const Settings& settings = survey.study.variants[shown[0]].settings;
   std::vector<Series> curves;
-  for (size_t rank = 0; rank < std::min(order.size(), kMostSeries); ++rank) {
-    curves.push_back(learning_curve(survey.runs_of(order[rank]),
-                                    summary.variants[order[rank]].label, column->name));
+  for (const size_t v : shown) {
+    const VariantSummary& variant = summary.variants[v];
+    curves.push_back(learning_curve(survey.runs_of(v), variant.label, column->name));
+    if (shown.size() > 1 && &variant == summary.best()) curves.back().label += " (the best)";
   }
   std::erase_if(curves, [](const Series& curve) { return curve.x.empty(); });
   if (std::ranges::all_of(curves, [](const Series& curve) { return curve.x.size() == 1; }))
@@ -105,15 +117,18 @@ void add_learning_curves(Page& page, const Survey& survey, const Summary& summar
                              : kNotANumber;
   page.chart(
       "learning-curves",
-      line_chart(curves, {"step", axis_title(column->name, column->unit), optimum}),
+      line_chart(curves, {"step", axis_title({column->name, column->unit}), optimum}),
       fmt::format(
           "Learning curves, on {}{}.{}",
           validates_on_generator(settings.data)
               ? "the generator's draws"
               : (has_validation(settings.data) ? "the validation split" : "the training data"),
-          order.size() > kMostSeries ? fmt::format(", of the {} {} variants", kMostSeries,
-                                                   summary.best() != nullptr ? "best" : "first")
-                                     : "",
+          curves.size() < summary.variants.size()
+              ? fmt::format(", of {} of the {} variants{}", curves.size(), summary.variants.size(),
+                            summary.best() != nullptr
+                                ? ": the best of each kind, and then the next best"
+                                : "")
+              : "",
           survey.study.seeds.size() > 1
               ? " The line is the median over seeds, and the band holds the middle 80% of them."
               : ""));
@@ -129,7 +144,7 @@ void add_final_values(Page& page, const Survey& survey, const Summary& summary) 
   }
   if (rows.empty()) return;
   Chart chart = row_chart(
-      rows, {axis_title(summary.metric.figure.name, summary.metric.figure.unit), "",
+      rows, {axis_title(summary.metric.figure), "",
              summary.metric.can_compare_all() ? summary.variants[0].optimum : kNotANumber});
   chart.numbers = {};
   for (const RunRecord& run : survey.runs) {
@@ -144,71 +159,41 @@ void add_final_values(Page& page, const Survey& survey, const Summary& summary) 
                          summary.metric.split));
 }
 
-// For each value of the option, each seed's mean over the variants that have it.
-std::vector<ChartRow> effect_of(const std::string& option, const Survey& survey,
-                                const Metric& metric) {
-  std::map<std::string, std::vector<Tally>> by_value;
-  for (const RunRecord& run : survey.runs) {
-    const Assignments& swept = survey.study.variants[run.variant].swept;
-    if (!swept.contains(option) || std::isnan(metric.of(run))) continue;
-    std::vector<Tally>& seeds = by_value[swept.at(option)];
-    seeds.resize(survey.study.seeds.size(), Tally(1));
-    seeds[size_t(&run - survey.runs.data()) % seeds.size()].add_example(std::array{metric.of(run)});
-  }
-  std::vector<ChartRow> rows;
-  for (const auto& [value, seeds] : by_value) {
-    ChartRow& row = rows.emplace_back(ChartRow{value});
-    for (const Tally& seed : seeds) {
-      if (seed.count() > 0) row.values.push_back(seed.mean(0));
-    }
-    row.estimate = describe_sample(row.values).mean;
-  }
-  std::ranges::stable_sort(
-      rows, {}, [](const ChartRow& row) { return to_number(row.label).value_or(INFINITY); });
-  return rows;
-}
-
-void add_sweep_effects(Page& page, const Survey& survey, const Metric& metric) {
-  std::set<std::string> options;
-  for (const StudyVariant& variant : survey.study.variants) {
-    for (const auto& [name, value] : variant.swept) options.insert(name);
-  }
-  const std::string title = axis_title(metric.figure.name, metric.figure.unit);
-  for (const std::string& option : options) {
-    std::vector<ChartRow> rows = effect_of(option, survey, metric);
-    if (rows.size() < 2) continue;
-    const std::string caption =
-        fmt::format("The effect of --{}: the mean over finished seeds{}, with its 95% interval.",
-                    option, options.size() > 1 ? " and over the other sweeps" : "");
-    if (rows.size() > 2 && to_number(rows.back().label)) {
-      Series series{option};
-      for (const ChartRow& row : rows) {
-        series.x.push_back(to_number(row.label).value_or(0));
-        series.y.push_back(row.estimate);
-      }
-      const bool wide = series.x.front() > 0 && series.x.back() >= 30 * series.x.front();
-      page.chart("effect-of-" + option, line_chart({series}, {option, title, kNotANumber, wide}),
-                 caption);
-    } else {
-      rows.resize(std::min(rows.size(), kMostRows));
-      for (ChartRow& row : rows) row.label.insert(0, option + "=");
-      page.chart("effect-of-" + option, row_chart(rows, {title}), caption);
-    }
-  }
-}
-
 }  // namespace
 
+std::string axis_title(const Figure& figure) {
+  return figure_in_words(figure.name) + (figure.unit.empty() ? "" : " (" + figure.unit + ")");
+}
+
+std::string the_answer(const Survey& survey, const Summary& summary) {
+  if (std::ranges::max(summary.variants, {}, &VariantSummary::measured).measured == 0)
+    return fmt::format("There is no result yet: {}.", count_states(survey.runs));
+  std::string text = selection_in_words(summary);
+  const VariantSummary* shown =
+      summary.variants.size() == 1 ? summary.variants.data() : summary.best();
+  if (shown != nullptr && shown->measured > 0)
+    text += (text.empty() ? "" : " ") + result_in_words(summary, *shown) +
+            lead_in_words(survey, summary);
+  const bool all_finished =
+      std::ranges::all_of(survey.runs, [](auto& run) { return run.state == RunState::finished; });
+  return all_finished
+             ? text
+             : fmt::format("{} Not every run has a result: {}.", text, count_states(survey.runs));
+}
+
 void add_outcome(Page& page, const Survey& survey, const Summary& summary) {
-  page.answer(the_answer(survey, summary));
   add_learning_curves(page, survey, summary);
   if (survey.runs.size() > 1) {
     page.heading("Seeds and variants");
     add_final_values(page, survey, summary);
     for (const auto& [title, table] : readable_tables(summary)) page.table(title, table);
-    if (summary.metric.can_compare_all()) add_sweep_effects(page, survey, summary.metric);
+    if (!survey.retired.empty())
+      page.paragraph(fmt::format("Retired, and left out: {}.", fmt::join(survey.retired, "; ")));
   }
-  Survey troubled = survey;
+  add_troubles(page, survey);
+}
+
+void add_troubles(Page& page, Survey troubled) {
   std::erase_if(troubled.runs,
                 [](const RunRecord& run) { return run.state == RunState::finished; });
   std::ranges::stable_sort(troubled.runs, std::greater(), &RunRecord::state);

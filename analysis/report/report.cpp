@@ -9,6 +9,7 @@
 #include "core/numbers.h"
 #include "core/text.h"
 #include "experiment/experiment.h"
+#include "search/search_survey.h"
 
 namespace helmholtz {
 namespace {
@@ -86,6 +87,10 @@ void add_provenance(Page& page, const Survey& survey) {
                     {"rows x columns - checksum", halves.back()}});
   }
   page.table("The data", data);
+  if (example && !example->parent.checksum.empty())
+    page.paragraph(fmt::format("{} started from the parameters of {}, which had taken {}.",
+                               survey.is_study ? "The first run" : "The run",
+                               example->settings.data.from, counted(example->parent.step, "step")));
   Table made_by;
   for (const auto& [platform, runs] : platforms)
     made_by.add_row(
@@ -93,16 +98,42 @@ void add_provenance(Page& page, const Survey& survey) {
   if (!platforms.empty()) page.table("What made the runs", made_by);
 }
 
+Page page_for(const char* kind, const fs::path& folder) {
+  return Page(fmt::format("{} {}", kind,
+                          fs::weakly_canonical(fs::absolute(folder) / "report.html")
+                              .parent_path()
+                              .filename()
+                              .string()));
+}
+
+void add_runs(Page& page, const Survey& survey, const Summary& summary) {
+  add_outcome(page, survey, summary);
+  if (summary.variants.size() > 1 && summary.metric.can_compare_all()) {
+    add_sweep_effects(page, survey, summary);
+    add_time_and_quality(page, survey, summary);
+  }
+  add_closer_look(page, survey, summary);
+  add_provenance(page, survey);
+}
+
 }  // namespace
 
 fs::path write_report(const Survey& survey, const Summary& summary) {
-  const fs::path folder =
-      fs::weakly_canonical(fs::absolute(survey.folder) / "report.html").parent_path();
-  Page page(fmt::format("{} {}", survey.is_study ? "Study" : "Run", folder.filename().string()));
-  add_outcome(page, survey, summary);
-  add_closer_look(page, survey, summary);
-  add_provenance(page, survey);
+  Page page = page_for(survey.is_study ? "Study" : "Run", survey.folder);
+  page.answer(the_answer(survey, summary));
+  add_runs(page, survey, summary);
   return page.save(survey.folder);
+}
+
+fs::path write_search_report(Tournament& tournament, const Survey* replicates,
+                             const Summary* summary) {
+  Page page = page_for("Search", tournament.folder);
+  const Survey heats = survey_search(tournament, Detail::results);
+  page.answer(the_answer(tournament, heats) +
+              (replicates != nullptr ? ' ' + the_answer(*replicates, *summary) : ""));
+  add_search(page, tournament, heats);
+  if (replicates != nullptr) add_runs(page, *replicates, *summary);
+  return page.save(tournament.folder);
 }
 
 }  // namespace helmholtz

@@ -170,14 +170,19 @@ LaterData DataLoader::later_data(const DataSettings& trained, const Profile& pro
 const DataLoader::Source& DataLoader::load_training_rows(const DataSettings& settings,
                                                          Dataset& data) {
   DataSettings& own = data.settings;
-  const Source& source = read(settings, own.train, Split::train, data.profile);
+  // A run that has its profile from another reads its rows as that would read any later file.
+  const bool inherits = !own.from.empty();
+  const Source& source =
+      read(settings, own.train, inherits && is_table(own.train) ? Split::valid : Split::train,
+           data.profile);
   const RowSplit split = split_rows(source.count(), gives_up_rows(own) ? own.holdout : 0, own.seed);
   data.fingerprint = "data=" + source.fingerprint;
   data.width = source.width();
-  if (!data.profile.coding) data.profile.schema = source.schema;
+  if (!data.profile.coding && !inherits) data.profile.schema = source.schema;
   data.profile.training_rows = split.train.size();
   const ImageShape image = image_shape(own, source.rows.image, data.width);
   if (source.has_cells()) {
+    if (inherits) data.profile.coding = data.profile.cell_coding();
     in_context(own.train, [&] { prepare_cells(source.cells, split, image.height > 0, data); });
     own.image = image;
     const std::string kinds =
@@ -186,7 +191,9 @@ const DataLoader::Source& DataLoader::load_training_rows(const DataSettings& set
     return source;
   }
   if (own.bins > 0) refuse("--bins would have no effect: {} holds only bits", own.train);
-  if (settings.input == Input::reals) {
+  if (inherits) {
+    in_context(own.train, [&] { prepare_inherited_rows(source.rows, split, data); });
+  } else if (settings.input == Input::reals) {
     prepare_real_rows(source.rows.values, split, data);
   } else {
     prepare_binary_rows(source.rows, split, data);
@@ -214,7 +221,10 @@ const Dataset& DataLoader::dataset(const DataSettings& given, ShardRange range,
   if (latest_given_ == given && latest_.range == range && same_fit) return latest_;
   latest_given_.reset();
   latest_ = {};
-  Dataset data{.settings = given, .profile = is_stored ? *stored : Profile{}, .range = range};
+  Dataset data{
+      .settings = given,
+      .profile = is_stored || (stored != nullptr && !given.from.empty()) ? *stored : Profile{},
+      .range = range};
   DataSettings& own = data.settings;
   std::vector<std::pair<std::string, const Source*>> splits;  // by their options
   if (own.train == kBars) {

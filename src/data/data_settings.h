@@ -76,6 +76,7 @@ struct DataSettings {
   std::string train;
   std::string valid;
   std::string test;
+  std::string from;  // the run whose parameters and profile this one starts with, if any
   uint64_t seed = 0;
   double holdout = 0;  // the share of a file's rows that become the validation split
   LayoutSettings layout;

@@ -80,6 +80,19 @@ void prepare_real_rows(ConstView rows, const RowSplit& split, Dataset& data) {
                            : whiten(profile.whitening, {rows, {first.begin(), first.end()}});
 }
 
+void prepare_inherited_rows(const Examples& rows, const RowSplit& split, Dataset& data) {
+  const auto prepare = [&](std::span<const uint32_t> chosen, Draw draw) {
+    return prepare_held_out(rows, {chosen.begin(), chosen.end()}, data.settings, data.profile,
+                            Split::train, draw);
+  };
+  data.sample = prepare(
+      std::span(split.train).first(std::min(sample_rows(data), split.train.size())), Draw::now);
+  Examples train =
+      prepare(split.train, data.settings.binarize == Binarize::afresh ? Draw::later : Draw::now);
+  if (!data.profile.whitens()) data.profile.means = column_means(train);
+  data.shards = deal_shards(std::move(train), data.range);
+}
+
 Examples prepare_held_out(const Examples& rows, std::vector<uint32_t> chosen,
                           const DataSettings& settings, const Profile& profile, Split split,
                           Draw draw) {
@@ -90,8 +103,9 @@ Examples prepare_held_out(const Examples& rows, std::vector<uint32_t> chosen,
   }
   Examples grey = select_rows(rows, chosen);
   if (grey.binary()) return grey;
-  const bool own_rows = grey.count() < rows.count();  // held out of the training file itself
-  if (!own_rows && !is_on_scale(grey, profile.grey, settings.binarize)) {
+  // The file that the scale was fitted on needs no check.
+  const bool own_rows = settings.from.empty() && grey.count() < rows.count();
+  if (!own_rows && !is_on_scale(rows, profile.grey, settings.binarize)) {
     const std::vector<float> halves(grey.width(), 0.5F);
     return binarize(grey, {halves, halves}, Binarize::threshold, 0, 0);
   }

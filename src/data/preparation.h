@@ -19,6 +19,10 @@ void prepare_real_rows(ConstView rows, const RowSplit& split, Dataset& data);
 // rows.
 void prepare_cells(const CellTable& table, const RowSplit& split, bool images, Dataset& data);
 
+// For rows that are no cells, by a profile that `data` has from an earlier run. Nothing is fitted
+// but the means.
+void prepare_inherited_rows(const Examples& rows, const RowSplit& split, Dataset& data);
+
 // Whether rows that are binarized by chance are drawn now, or left as probabilities. Rounded real
 // values get their noise now, or none.
 enum class Draw { now, later };

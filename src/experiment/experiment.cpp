@@ -48,6 +48,7 @@ std::string option_name(std::string_view text) {
 
 SweepAxis make_axis(const std::string& name, std::string_view values) {
   if (name == "seed") refuse("seeds are not swept: use --seeds");
+  if (name == "from") refuse("parents are not swept: give a study as --from");
   if (find_option(name).role == Role::operational || find_option(name).role == Role::layout) {
     refuse("a sweep over {} would give the same results each time", name);
   }

@@ -33,6 +33,19 @@ bool mentions(const Experiment& experiment, const std::string& name) {
   return experiment.given.contains(name) || sweeps_over(experiment, name);
 }
 
+// The values, sweeps and seeds of `upper`, and those of `lower` that it leaves open.
+Experiment over(const Experiment& upper, const Experiment& lower) {
+  Experiment result{upper.given, {}, upper.seeds.empty() ? lower.seeds : upper.seeds};
+  for (const SweepAxis& axis : lower.sweeps) {
+    if (!mentions(upper, axis.name)) result.sweeps.push_back(axis);
+  }
+  result.sweeps.insert(result.sweeps.end(), upper.sweeps.begin(), upper.sweeps.end());
+  for (const auto& entry : lower.given) {
+    if (!sweeps_over(result, entry.first)) result.given.insert(entry);
+  }
+  return result;
+}
+
 // What the file would leave idle by itself, given only the data that it leaves open.
 Assignments idle_in_file(Experiment file, const Experiment& combined) {
   const auto data = combined.given.find("data");
@@ -61,19 +74,16 @@ std::vector<Assignments> combinations(const std::vector<SweepAxis>& sweeps) {
   return all;
 }
 
-Experiment combine(const Experiment& file, const Experiment& command_line) {
-  Experiment result{
-      command_line.given, {}, command_line.seeds.empty() ? file.seeds : command_line.seeds};
-  for (const SweepAxis& axis : file.sweeps) {
-    if (!mentions(command_line, axis.name)) result.sweeps.push_back(axis);
-  }
+Experiment combine(const Experiment& own_file, const Experiment& command_line,
+                   const Experiment& inherited) {
+  const Experiment file = over(own_file, inherited);
+  Experiment named = command_line;
+  named.sweeps.clear();
   for (const SweepAxis& axis : command_line.sweeps) {
-    if (mentions(result, axis.name)) refuse("--{} is swept, and cannot be given again", axis.name);
-    result.sweeps.push_back(axis);
+    if (mentions(named, axis.name)) refuse("--{} is swept, and cannot be given again", axis.name);
+    named.sweeps.push_back(axis);
   }
-  for (const auto& entry : file.given) {
-    if (!sweeps_over(result, entry.first)) result.given.insert(entry);
-  }
+  Experiment result = over(command_line, file);
   if (command_line.given.contains("steps") && !mentions(command_line, "snapshot-every") &&
       result.sweeps.empty() && mentions(result, "data")) {
     const Settings shortened = settings_with(result, {});
@@ -82,7 +92,8 @@ Experiment combine(const Experiment& file, const Experiment& command_line) {
   }
   if (!mentions(result, "data")) refuse("there is no data: give --data FILE, or --data bars");
   for (const auto& [name, reason] : idle_in_every_variant(result)) {
-    if (mentions(command_line, name) || idle_in_file(file, result).contains(name)) {
+    if (mentions(command_line, name) ||
+        (mentions(own_file, name) && idle_in_file(file, result).contains(name))) {
       refuse("--{} would have no effect: {}", name, reason);
     }
   }
@@ -123,6 +134,16 @@ Experiment freeze(const Experiment& experiment) {
   }
   for (const SweepAxis& axis : experiment.sweeps) frozen.given.erase(axis.name);
   return frozen;
+}
+
+bool has_values(const Settings& settings, const Assignments& values) {
+  const Assignments own = describe(settings);
+  return std::ranges::all_of(values, [&](const auto& entry) {
+    const Option& option = find_option(entry.first);
+    Settings asked = settings;
+    in_context(option.name, [&] { option.value.read(asked, entry.second); });
+    return own.contains(option.name) && own.at(option.name) == option.value.write(asked);
+  });
 }
 
 std::string label_of(const Assignments& swept) {

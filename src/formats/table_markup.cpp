@@ -17,7 +17,8 @@ struct MarkedColumn {
 };
 
 // Those that are not empty throughout.
-std::vector<MarkedColumn> marked_columns(const Table& table, std::string (*escape)(std::string_view),
+std::vector<MarkedColumn> marked_columns(const Table& table,
+                                         std::string (*escape)(std::string_view),
                                          std::string_view bold_start, std::string_view bold_end) {
   std::vector<MarkedColumn> columns;
   for (size_t c = 0; c < table.columns.size(); ++c) {
@@ -56,9 +57,18 @@ uint32_t take_letter(std::string_view& text) {
   return code;
 }
 
-// Latin-1's, but for eth and thorn, which the default fonts lack.
+// Latin-1's letters, but for eth and thorn, which the default fonts lack.
 bool latex_has_letter(uint32_t code) {
-  return code >= 0xC0 && code <= 0xFF && (code | 0x20U) != 0xF0 && (code | 0x20U) != 0xFE;
+  return code >= 0xC0 && code <= 0xFF && (code | 0x20U) != 0xF0 && (code | 0x20U) != 0xF7 &&
+         (code | 0x20U) != 0xFE;
+}
+
+void fold_if_wide(MarkedColumn& column) {
+  constexpr size_t kWidest = 38;
+  if (column.letters <= kWidest) return;
+  column.letters = kWidest;
+  for (std::string& text : column.texts)
+    text = fmt::format("\\parbox[t]{{{}em}}{{\\raggedright {}\\strut}}", kWidest / 2, text);
 }
 
 std::string latex_block(const std::vector<MarkedColumn>& columns) {
@@ -79,12 +89,14 @@ std::string markdown_text(std::string_view text) {
   std::string result;
   for (size_t i = 0; i < text.size(); ++i) {
     const char c = text[i];
-    const bool makes_link = c == ']' && i + 1 < text.size() && (text[i + 1] == '(' || text[i + 1] == '[');
+    const bool makes_link =
+        c == ']' && i + 1 < text.size() && (text[i + 1] == '(' || text[i + 1] == '[');
     if (c == '<') {
       result += "&lt;";
       continue;
     }
-    if (makes_link || std::string_view("\\`*_|&~$#").find(c) != std::string_view::npos) result += '\\';
+    if (makes_link || std::string_view("\\`*_|&~$#").find(c) != std::string_view::npos)
+      result += '\\';
     result += std::iscntrl(uint8_t(c)) != 0 ? ' ' : c;
   }
   return result;
@@ -103,9 +115,11 @@ std::string markdown_table(const Table& table) {
 
 std::string latex_text(std::string_view text) {
   static const std::map<uint32_t, std::string_view> kNamed{
-      {'\\', "\\textbackslash{}"}, {'~', "\\textasciitilde{}"}, {'^', "\\textasciicircum{}"},
-      {'<', "\\textless{}"},       {'>', "\\textgreater{}"},    {'|', "\\textbar{}"},
-      {'"', "\\texttt{\\char34}"}, {'`', "{}`"}};
+      {'\\', "\\textbackslash{}"},  {'~', "\\textasciitilde{}"},
+      {'^', "\\textasciicircum{}"}, {'<', "\\textless{}"},
+      {'>', "\\textgreater{}"},     {'|', "\\textbar{}"},
+      {'"', "\\texttt{\\char34}"},  {'`', "{}`"},
+      {'$', "{\\char36}"}};
   std::string result;
   for (uint32_t before = ' '; !text.empty();) {
     const uint32_t code = take_letter(text);
@@ -120,7 +134,7 @@ std::string latex_text(std::string_view text) {
     } else if (code >= 0x7F) {
       result += fmt::format("(U+{:04X})", code);
     } else {
-      if (std::string_view("#$%&_{}").find(char(code)) != std::string_view::npos) result += '\\';
+      if (std::string_view("#%&_{}").find(char(code)) != std::string_view::npos) result += '\\';
       if (code == '-' && before == '-') result += "{}";  // or they would become a dash
       result += code < ' ' ? ' ' : char(code);
     }
@@ -132,8 +146,9 @@ std::string latex_text(std::string_view text) {
 std::string latex_tabular(const Table& table) {
   constexpr size_t kLettersInLine = 84;  // of an article, in the small type
   constexpr size_t kGap = 3;
-  const std::vector<MarkedColumn> columns =
+  std::vector<MarkedColumn> columns =
       marked_columns(table, latex_text, "{\\bfseries\\boldmath ", "}");
+  std::ranges::for_each(columns, fold_if_wide);
   std::vector<std::string> blocks;
   for (size_t next = 1; next < columns.size() || (blocks.empty() && !columns.empty());) {
     std::vector<MarkedColumn> block{columns[0]};

@@ -52,7 +52,10 @@ struct Family {
   // Settings.
   OptionTable options = {};
   std::map<std::string, Default> defaults = {};  // for common options, where its own differ
-  size_t rates_above_top = 0;                    // values of --rate beyond one for each layer
+  // Its options that give the parameters their first values or their meaning, and so cannot be
+  // changed by a run that starts from another.
+  std::vector<std::string> fixed_at_birth = {};
+  size_t rates_above_top = 0;  // values of --rate beyond one for each layer
   size_t (*usual_depth)(const Settings&) = [](const Settings&) { return size_t{1}; };
   void (*check)(const Settings&) = [](const Settings&) {};  // refuses what makes no sense for it
   // Settles the widths, the steps and its own Auto settings, and refuses what does not fit the

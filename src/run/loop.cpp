@@ -5,6 +5,7 @@
 #include "run/platform.h"
 #include "run/run_folder.h"
 #include "run/timetable.h"
+#include "store/parent.h"
 
 namespace helmholtz {
 namespace {
@@ -26,6 +27,7 @@ class Loop {
     trainer_ = settings_.family->make_trainer(settings_, data_);
     checkpoint_ = saved ? saved->checkpoint()
                         : Checkpoint{.state = initial_state(*trainer_, settings_, data_)};
+    if (!saved) take_parents_parameters(identity_, checkpoint_.state);
     if (saved) {
       if (saved->identity().settings.model.steps != settings_.model.steps)
         checkpoint_.evaluations.clear();

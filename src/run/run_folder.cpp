@@ -5,6 +5,7 @@
 
 #include "data/data_loader.h"
 #include "formats/checksum.h"
+#include "store/parent.h"
 #include "store/survey.h"
 
 namespace helmholtz {
@@ -43,10 +44,12 @@ void check_continuation(const Settings& saved, const std::string& saved_fingerpr
   const Auto<uint64_t>& before = saved.model.steps;
   const Auto<uint64_t>& after = wanted.model.steps;
   if (after != before && (after < before || !can_be_extended(saved))) {
-    changes.push_back(fmt::format("--steps was {} and is now {}, but {}", *before, *after,
-                                  after < before
-                                      ? "a run cannot be shortened"
-                                      : "the run's schedule depends on its total (see --decay)"));
+    changes.push_back(fmt::format(
+        "--steps was {} and is now {}, but {}", *before, *after,
+        after < before ? "a run cannot be shortened"
+                       : fmt::format("the run's schedule depends on its total (see --decay), so to "
+                                     "go on give --from {} and a new --out",
+                                     folder.string())));
   }
   if (is_more_patient(wanted.loop, saved.loop))
     changes.emplace_back("--patience is now lower, and a run cannot be shortened");
@@ -58,6 +61,7 @@ void check_continuation(const Settings& saved, const std::string& saved_fingerpr
 std::optional<Status> ending_of(const RunFile& file, const RunIdentity& wanted,
                                 const fs::path& folder) {
   const RunIdentity& saved = file.identity();
+  check_same_parent(saved.parent, wanted.parent, folder);
   check_continuation(saved.settings, saved.fingerprint, wanted.settings, wanted.fingerprint,
                      folder);
   const RunHeader header = file.header();

@@ -2,6 +2,8 @@
 
 #include "run/loop.h"
 #include "run/run_folder.h"
+#include "store/parent.h"
+#include "store/survey.h"
 
 namespace helmholtz {
 namespace {
@@ -31,12 +33,22 @@ ShardRange shards_of(const Team& team, size_t shards) {
 }
 
 RunIdentity identify(const Settings& settings, const Dataset& data) {
-  return {resolve_from_data(settings, data), data.width, data.fingerprint, {}};
+  RunIdentity run{
+      resolve_from_data(adopt_parent(settings), data), data.width, data.fingerprint, {}};
+  check_fits_parent(run);
+  run.parent = record_of_parent(run.settings);
+  return run;
 }
 
 const Dataset& dataset_for(const Settings& settings, DataLoader& loader, const fs::path& folder,
                            ShardRange range, const Profile& fitted) {
-  const Profile stored = settings.data.input == Input::reals ? profile_in(folder) : Profile{};
+  if (!settings.data.from.empty()) {
+    const DataSettings data = adopt_parent(settings).data;
+    const Profile inherited = RunFile(find_run_file(data.from)).profile();
+    return loader.dataset(data, range, &inherited);
+  }
+  const Profile stored =
+      settings.data.input == Input::reals && !folder.empty() ? profile_in(folder) : Profile{};
   return loader.dataset(settings.data, range, stored.whitens() ? &stored : &fitted);
 }
 

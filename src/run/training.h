@@ -14,8 +14,8 @@ ShardRange shards_of(const Team& team, size_t shards);
 // The identity of a new run of these settings. It refuses a model that cannot be trained.
 RunIdentity identify(const Settings& settings, const Dataset& data);
 
-// With the whitening of the run in `folder`, or else one that is already `fitted`, or else a new
-// one.
+// With the profile of the run's parent, if it has one. Otherwise with the whitening of the run in
+// `folder`, which may be empty, or else one that is already `fitted`, or else a new one.
 const Dataset& dataset_for(const Settings& settings, DataLoader& loader, const fs::path& folder,
                            ShardRange range, const Profile& fitted = {});
 

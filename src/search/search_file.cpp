@@ -34,7 +34,8 @@ Search read_search(const fs::path& folder) {
                     root.integer("has_usual_space") != 0,
                     size_t(root.integer("trials")),
                     parse_ranges(root.text("seeds"), kMaxRuns),
-                    root.text("data_fingerprint")};
+                    root.text("data_fingerprint"),
+                    root.has_attribute("parent_checksum") ? root.text("parent_checksum") : ""};
       for (const std::string& axis : root["space"].texts())
         search.space.axes.push_back(parse_axis(axis));
       return search;
@@ -52,6 +53,7 @@ void write_search(const fs::path& folder, const Search& search) {
       root.set_integer("trials", search.trials);
       root.set("seeds", format_ranges(search.seeds));
       root.set("data_fingerprint", search.fingerprint);
+      if (!search.parent_checksum.empty()) root.set("parent_checksum", search.parent_checksum);
       const hdf5::Node axes = root.add_scale("axis", search.space.axes.size());
       root.add_texts("space", search.space.texts(), axes);
       root.add_array("start", search.space.start.data(), {&axes});

@@ -18,6 +18,7 @@ struct Search {
   size_t trials = 0;
   std::vector<uint64_t> seeds;  // of the winner's replicates
   std::string fingerprint;
+  std::string parent_checksum;  // with --from
 
   // All that is set for a trial with these `values`.
   Assignments with(Assignments values) const;
@@ -27,10 +28,6 @@ struct Search {
   // The `values` less those that the others leave without effect. It refuses any that clash.
   Assignments effective(Assignments values) const;
 };
-
-inline fs::path winner_folder_in(const fs::path& folder) { return folder / "best"; }
-inline fs::path search_file_in(const fs::path& folder) { return folder / "search.h5"; }
-inline bool is_search(const fs::path& folder) { return file_exists(search_file_in(folder)); }
 
 Search read_search(const fs::path& folder);
 void write_search(const fs::path& folder, const Search& search);

@@ -37,6 +37,7 @@ class Tournament {
  public:
   Tournament(fs::path folder, Search search)
       : folder(std::move(folder)), search(std::move(search)) {}
+  explicit Tournament(const fs::path& folder) : Tournament(folder, read_search(folder)) {}
 
   const fs::path folder;
   const Search search;

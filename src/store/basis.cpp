@@ -22,7 +22,7 @@ std::string space_of(const RunIdentity& run) {
   const DataSettings& data = run.settings.data;
   if (data.input == Input::reals) {
     return fmt::format("{} dimensions at contrast {}, whitened on {}{}{}", *data.dimensions,
-                       data.contrast, training_rows_of(run),
+                       data.contrast, fitted_rows_of(run),
                        data.shrinkage == 0.0 || data.warp != Warping::none
                            ? ""
                            : fmt::format(" with shrinkage {}", *data.shrinkage),
@@ -35,7 +35,7 @@ std::string space_of(const RunIdentity& run) {
   const bool cuts = data.binarize == Binarize::threshold;
   return fmt::format(
       "bits {} {}", cuts ? "above" : fmt::format("drawn by seed {} up to", data.seed),
-      data.scales_each_column ? "the scales of " + training_rows_of(run)
+      data.scales_each_column ? "the scales of " + fitted_rows_of(run)
                               : fmt::format("{}", cuts ? *data.threshold : *data.white));
 }
 
@@ -49,6 +49,10 @@ std::string rows_of(const DataSettings& data, const std::string& fingerprint, Da
 }
 
 }  // namespace
+
+std::string fitted_rows_of(const RunIdentity& run) {
+  return run.parent.fitted_rows.empty() ? training_rows_of(run) : run.parent.fitted_rows;
+}
 
 std::string_view name_of(DataRole role) { return kRoleNames.at(size_t(role)); }
 DataRole role_named(std::string_view name) { return enum_named<DataRole>(kRoleNames, name); }

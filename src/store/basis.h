@@ -25,6 +25,9 @@ struct Basis {
   std::string for_figure(const std::string& name) const;
 };
 
+// Those on which its profile was fitted, which may be an ancestor's.
+std::string fitted_rows_of(const RunIdentity& run);
+
 // For all of one of the run's own splits.
 Basis basis_of_split(const RunIdentity& run, DataRole role, const std::string& effort);
 

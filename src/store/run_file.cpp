@@ -61,6 +61,17 @@ void write_identity(const Node& root, const RunIdentity& identity) {
   root.set("data_fingerprint", identity.fingerprint);
   root.set("settings", format_ini({.given = settings}));
   root.set("platforms", fmt::format("{}", fmt::join(identity.platforms, "\n")));
+  if (identity.parent.checksum.empty()) return;
+  root.set("parent", identity.settings.data.from);
+  root.set("parent_checksum", identity.parent.checksum);
+  root.set_integer("parent_step", identity.parent.step);
+  root.set("fitted_rows", identity.parent.fitted_rows);
+}
+
+Parent read_parent(const Node& root) {
+  if (!root.has_attribute("parent")) return {};
+  return {root.text("parent_checksum"), uint64_t(root.integer("parent_step")),
+          root.text("fitted_rows")};
 }
 
 void write_history(const Node& root, const History& history, const DataSettings& data) {
@@ -216,7 +227,7 @@ const RunIdentity& RunFile::identity() const {
   return identity_.emplace(guarded([&] {
     return RunIdentity{resolve_stored(parse_ini(root_.text("settings"), "its settings").given),
                        size_t(root_.integer("data_width")), root_.text("data_fingerprint"),
-                       split(root_.text("platforms"), "\n")};
+                       split(root_.text("platforms"), "\n"), read_parent(root_)};
   }));
 }
 

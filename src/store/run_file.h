@@ -27,12 +27,20 @@ enum class Status { running, stopped, finished, diverged };
 std::string_view name_of(Status status);
 inline bool has_ended(Status status) { return status >= Status::finished; }
 
+// Of the run that --from names. All are empty or 0 for a run that has none.
+struct Parent {
+  std::string checksum;  // of the parameters that were taken
+  uint64_t step = 0;
+  std::string fitted_rows;  // on which the first of its line fitted their profile
+};
+
 // What never changes about a run, but for more --steps or --patience and a new platform.
 struct RunIdentity {
   Settings settings;
   size_t width = 0;
   std::string fingerprint;
   std::vector<std::string> platforms;  // "from step N: ...", one for each change
+  Parent parent = {};
 };
 
 // Figures by the data that they were measured on: "valid" and "test", or "train" in place of

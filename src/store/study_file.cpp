@@ -1,5 +1,7 @@
 #include "store/study_file.h"
 
+#include "core/limits.h"
+#include "core/numbers.h"
 #include "core/text.h"
 #include "store/survey.h"
 
@@ -28,16 +30,22 @@ void write_plan(const Node& plan, const Study& study, const Node& variants) {
   std::vector<uint64_t> steps(study.variants.size());
   std::ranges::transform(study.variants, steps.begin(), &StudyVariant::steps);
   plan.add_array("steps", steps.data(), {&variants});
+  plan.add_texts("seeds", each(study, [](auto& v) { return format_ranges(v.seeds); }), variants);
+  std::vector<uint8_t> retired(study.variants.size());
+  std::ranges::transform(study.variants, retired.begin(), &StudyVariant::retired);
+  plan.add_array("retired", retired.data(), {&variants});
 }
 
-void write_results(const Node& root, const std::vector<RunRecord>& runs,
+void write_results(const Node& root, const Study& study, const std::vector<RunRecord>& runs,
                    const std::vector<const Node*>& axes) {
   std::map<std::string, History::Column> columns;
   const auto cell = [&](const std::string& name, const std::string& unit, size_t run) -> double& {
     auto& column = columns[name];
     column.unit = unit;
-    column.values.resize(runs.size(), kNotANumber);
-    return column.values[run];
+    column.values.resize(study.variants.size() * study.seeds.size(), kNotANumber);
+    return column.values[runs[run].variant * study.seeds.size() +
+                         size_t(std::ranges::lower_bound(study.seeds, runs[run].seed) -
+                                study.seeds.begin())];
   };
   for (size_t r = 0; r < runs.size(); ++r) {
     cell("finished", "", r) = runs[r].state == RunState::finished ? 1 : 0;
@@ -76,12 +84,26 @@ Study read_study_once(const fs::path& folder) {
                                 resolve_stored(parse(resolved.at(v))),
                                 folders.at(v)});
       study.variants.back().resolved.model.steps = steps.at(v);
+      study.variants.back().seeds = study.seeds;
+    }
+    if (!root["plan"].has("seeds")) return study;
+    const auto seeds = root["plan/seeds"].texts();
+    const auto retired = root["plan/retired"].values<uint64_t>();
+    for (size_t v = 0; v < swept.size(); ++v) {
+      study.variants[v].seeds = parse_ranges(seeds.at(v), kMaxRuns);
+      study.variants[v].retired = retired.at(v) != 0;
     }
     return study;
   });
 }
 
 }  // namespace
+
+void add_seeds(std::vector<uint64_t>& seeds, const std::vector<uint64_t>& more) {
+  std::vector<uint64_t> all;
+  std::ranges::set_union(seeds, more, std::back_inserter(all));
+  seeds = std::move(all);
+}
 
 fs::path run_folder(const fs::path& study_folder, const StudyVariant& variant, uint64_t seed) {
   return study_folder / variant.folder / fmt::format("seed-{}", seed);
@@ -99,7 +121,7 @@ void write_study(const fs::path& folder, const Study& study, const std::vector<R
           root.add_scale("variant", each(study, [](auto& v) { return label_of(v.swept); }));
       const Node seeds = root.add_scale("seed", study.seeds);
       write_plan(root.add_group("plan"), study, variants);
-      write_results(root, runs, {&variants, &seeds});
+      write_results(root, study, runs, {&variants, &seeds});
       write_records(root, runs);
     });
   });

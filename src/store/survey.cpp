@@ -5,6 +5,7 @@
 #include <array>
 
 #include "data/data_loader.h"
+#include "experiment/options.h"
 #include "store/evaluation_file.h"
 
 namespace helmholtz {
@@ -74,6 +75,23 @@ void read_saved(RunRecord& run, const StudyVariant* variant, Detail detail) {
     read_results(file, identity, run);
 }
 
+// Variants can be extended one by one, and are then no longer compared on equal terms.
+void name_unequal_lengths(std::vector<StudyVariant>& variants) {
+  const auto name_if_unequal = [&](const std::string& option, const auto& length_of) {
+    const auto differs = [&](const StudyVariant& variant) {
+      return length_of(variant.settings) != length_of(variants[0].settings);
+    };
+    if (variants[0].swept.contains(option) || std::ranges::none_of(variants, differs)) return;
+    for (StudyVariant& variant : variants)
+      variant.name = fmt::format("{} {}={}", variant.label(), option,
+                                 find_option(option).value.write(variant.resolved));
+  };
+  name_if_unequal("steps", [](const Settings& settings) { return settings.model.steps; });
+  name_if_unequal("patience", [](const Settings& settings) { return settings.loop.patience; });
+}
+
+}  // namespace
+
 RunRecord survey_run(RunRecord run, const StudyVariant* variant, Detail detail) {
   // The lease comes first: a run that ends between the two looks must not seem to have been killed.
   const std::optional<Holder> holder = find_holder(run.file);
@@ -101,7 +119,10 @@ RunRecord survey_run(RunRecord run, const StudyVariant* variant, Detail detail) 
   return run;
 }
 
-}  // namespace
+std::span<const RunRecord> Survey::runs_of(size_t variant) const {
+  return {std::ranges::lower_bound(runs, variant, {}, &RunRecord::variant),
+          std::ranges::upper_bound(runs, variant, {}, &RunRecord::variant)};
+}
 
 std::string_view name_of(RunState state) {
   constexpr std::array<std::string_view, 8> kNames{"waiting",  "running",  "stopped", "killed",
@@ -127,8 +148,11 @@ fs::path find_run_file(const fs::path& run) {
     const fs::path folder = folder_of_study(run);
     const Study study = read_study(folder);
     refuse("{} is a study: name one of its runs, such as {}", run.string(),
-           run_folder(folder, study.variants[0], study.seeds[0]).string());
+           run_folder(folder, study.variants[0], study.variants[0].seeds[0]).string());
   }
+  if (is_search(run))
+    refuse("{} is a search: its winner's runs are in {}", run.string(),
+           winner_folder_in(run).string());
   if (!is_folder(run)) return run;
   if (!file_exists(run_file_in(run))) refuse("{} holds no run.h5 or study.h5", run.string());
   return run_file_in(run);
@@ -168,7 +192,7 @@ Survey survey_study(const fs::path& folder, Study study, Detail detail, const Kn
     const StudyVariant& variant = result.study.variants[v];
     const std::string plan = plan_of(variant);
     refresh_folder(folder / variant.folder);
-    for (const uint64_t seed : result.study.seeds) {
+    for (const uint64_t seed : variant.seeds) {
       const fs::path file = run_file_in(run_folder(folder, variant, seed));
       const uint64_t stamp =
           stamp_of(file, plan);  // first, so that it is never newer than what is read
@@ -182,11 +206,32 @@ Survey survey_study(const fs::path& folder, Study study, Detail detail, const Kn
   return result;
 }
 
+Survey for_readers(Survey found) {
+  Survey shown{found.folder, found.is_study};
+  std::vector<size_t> places;
+  for (StudyVariant& variant : found.study.variants) {
+    places.push_back(variant.retired ? SIZE_MAX : shown.study.variants.size());
+    if (variant.retired) {
+      shown.retired.push_back(variant.label());
+      continue;
+    }
+    add_seeds(shown.study.seeds, variant.seeds);
+    shown.study.variants.push_back(std::move(variant));
+  }
+  for (RunRecord& run : found.runs) {
+    run.variant = places[run.variant];
+    if (run.variant != SIZE_MAX) shown.runs.push_back(std::move(run));
+  }
+  name_unequal_lengths(shown.study.variants);
+  return shown;
+}
+
 Survey survey(const fs::path& path, Detail detail) {
   if (is_study(path)) {
     const fs::path folder = folder_of_study(path);
-    return survey_study(folder, read_study(folder), detail,
-                        detail == Detail::history ? KnownRuns() : read_records(folder));
+    return for_readers(
+        survey_study(folder, read_study(folder), detail,
+                     detail == Detail::history ? KnownRuns() : read_records(folder)));
   }
   if (!file_exists(run_file_in(path)) && find_holder(run_file_in(path))) {
     if (detail > Detail::state) refuse("{} has no checkpoint yet", path.string());
@@ -198,7 +243,8 @@ Survey survey(const fs::path& path, Detail detail) {
   const fs::path file = find_run_file(path);
   const RunIdentity identity = RunFile(file).identity();
   const ModelSettings& model = identity.settings.model;
-  const StudyVariant variant{{{}, identity.settings}, identity.fingerprint, identity.settings, ""};
+  const StudyVariant variant{
+      {{}, identity.settings}, identity.fingerprint, identity.settings, "", {model.seed}};
   Survey result{folder_of_run(file),
                 false,
                 {{variant}, {model.seed}},

@@ -42,11 +42,10 @@ struct Survey {
   fs::path folder;
   bool is_study = false;
   Study study;
-  std::vector<RunRecord> runs;  // the seeds of one variant after another
+  std::vector<RunRecord> runs;            // the seeds of one variant after another
+  std::vector<std::string> retired = {};  // the labels of the variants that were left out
 
-  std::span<const RunRecord> runs_of(size_t variant) const {
-    return std::span(runs).subspan(variant * study.seeds.size(), study.seeds.size());
-  }
+  std::span<const RunRecord> runs_of(size_t variant) const;
 };
 
 bool is_study(const fs::path& path);
@@ -60,11 +59,18 @@ fs::path folder_of_run(const fs::path& run_file);
 std::vector<std::string> departures(const RunIdentity& run, const StudyVariant& variant,
                                     uint64_t seed);
 
+// Fills in a record that has its file. `variant` is null for a run that need meet no plan.
+RunRecord survey_run(RunRecord run, const StudyVariant* variant, Detail detail);
 RunRecord survey_planned_run(const fs::path& folder, const StudyVariant& variant, uint64_t seed,
                              Detail detail);
 
 // Runs that are `known` by their stamps are not read again.
 Survey survey_study(const fs::path& folder, Study study, Detail detail, const KnownRuns& known);
+
+// Without its retired variants, and with labels that tell of unequal lengths.
+Survey for_readers(Survey found);
+
+// For readers, of a study or a run.
 Survey survey(const fs::path& path, Detail detail);
 
 // "3 finished, 1 diverged"

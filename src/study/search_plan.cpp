@@ -11,6 +11,7 @@
 #include "experiment/options.h"
 #include "run/run_folder.h"
 #include "search/proposal.h"
+#include "store/parent.h"
 #include "study/study.h"
 
 namespace helmholtz {
@@ -75,6 +76,7 @@ Search new_search(const SearchRequest& request, DataLoader& loader, const Team& 
       asked.family->advise_search({search.given, plain.settings,
                                    planned_dataset(asked, loader, world), search.has_usual_space});
   search.fingerprint = plain.fingerprint;
+  search.parent_checksum = plain.parent.checksum;
   search.given.emplace("defaults", describe(asked).at("defaults"));
   search.advised = advice.settings;
   Assignments usual = advice.start;
@@ -146,15 +148,10 @@ Search continued(const fs::path& folder, const SearchRequest& request, DataLoade
   const Settings now = search.first_settings();
   if (before.model.steps != now.model.steps || before.loop.patience != now.loop.patience)
     refuse("{} holds trials of other --steps or --patience. Choose another --out", folder.string());
-  check_continuation(before, old.fingerprint, now, plan_run(now, loader, world).fingerprint,
-                     folder);
+  const RunIdentity run = plan_run(now, loader, world);
+  check_continuation(before, old.fingerprint, now, run.fingerprint, folder);
+  check_same_parent({old.parent_checksum}, run.parent, folder);
   return search;
-}
-
-void add_seeds(Search& search, const std::vector<uint64_t>& more) {
-  std::set<uint64_t> seeds(search.seeds.begin(), search.seeds.end());
-  seeds.insert(more.begin(), more.end());
-  search.seeds.assign(seeds.begin(), seeds.end());
 }
 
 void check_folder_is_free(const fs::path& folder) {
@@ -199,7 +196,7 @@ Search plan_search(const fs::path& folder, SearchRequest request, DataLoader& lo
     search.trials = std::min(search.trials, distinct);
   const std::string& seeds = request.experiment.seeds;
   if (!seeds.empty() || search.seeds.empty())
-    add_seeds(search, seeds_in(seeds.empty() ? "1-5" : seeds));
+    add_seeds(search.seeds, seeds_in(seeds.empty() ? "1-5" : seeds));
   if (std::ranges::count(search.seeds, kTrialSeed) > 0)
     refuse("--seeds: {} is the seed of the trials, and the winner needs fresh ones", kTrialSeed);
   return search;
@@ -213,7 +210,7 @@ Search register_search(const fs::path& folder, Search search, const StopRequest&
         !differences(old.first_settings(), search.first_settings()).empty())
       refuse("another job has just begun another search in {}", folder.string());
     search.trials = std::max(search.trials, old.trials);
-    add_seeds(search, old.seeds);
+    add_seeds(search.seeds, old.seeds);
     return search.trials == old.trials && search.seeds == old.seeds;
   };
   if (is_recorded()) return search;
@@ -225,7 +222,10 @@ Search register_search(const fs::path& folder, Search search, const StopRequest&
 }
 
 Experiment winning_experiment(const Search& search, const Assignments& values) {
-  Assignments all = describe(resolve(search.with(values)).settings);
+  Settings settings = resolve(search.with(values)).settings;
+  // It may have won in a short round.
+  settings.loop.snapshot_every = std::min(settings.loop.snapshot_every, *settings.model.steps);
+  Assignments all = describe(settings);
   all.erase("seed");
   return {all, {}, format_ranges(search.seeds)};
 }

@@ -5,6 +5,7 @@
 #include "core/limits.h"
 #include "core/numbers.h"
 #include "run/training.h"
+#include "store/parent.h"
 
 namespace helmholtz {
 namespace {
@@ -79,7 +80,7 @@ Survey update_study_file(const fs::path& folder, Study study, bool is_new) {
 const Dataset& planned_dataset(const Settings& settings, DataLoader& loader, const Team& world) {
   const size_t shards = settings.loop.shards;
   const Share share = share_of(shards, world.rank() % shards, std::min(shards, world.size()));
-  return loader.dataset(settings.data, {share.first, share.count, shards});
+  return dataset_for(settings, loader, {}, {share.first, share.count, shards});
 }
 
 RunIdentity plan_run(const Settings& settings, DataLoader& loader, const Team& world) {
@@ -100,16 +101,28 @@ Study plan_study(const Experiment& experiment, DataLoader& loader, const Team& w
   check_study_size(variants.size(), study.seeds.size());
   DistinctVariants distinct;
   for (const Variant& variant : variants) {
+    const std::vector<uint64_t> seeds = seeds_with_parents(variant.settings, study.seeds);
+    if (seeds.empty()) continue;
     const auto plan = [&] {
-      const Dataset& data = planned_dataset(variant.settings, loader, world);
-      const RunIdentity run = identify(variant.settings, data);
+      Settings first = variant.settings;
+      first.model.seed = seeds[0];
+      const Dataset& data = planned_dataset(first, loader, world);
+      RunIdentity run = identify(first, data);
+      run.settings.model.seed = variant.settings.model.seed;
+      run.settings.data.from = variant.settings.data.from;
       return std::pair(run, effect_of(run, data));
     };
     const auto [run, effect] =
         variants.size() == 1 ? plan() : in_context(label_of(variant.swept), plan);
     distinct.add(variant.swept, effect);
-    study.variants.push_back({variant, run.fingerprint, run.settings, folder_name(variant.swept)});
+    study.variants.push_back(
+        {variant, run.fingerprint, run.settings, folder_name(variant.swept), seeds});
   }
+  if (study.variants.empty())
+    refuse(
+        "--from: {} has no finished run of these seeds and swept values. To change a setting that "
+        "it swept, name one variant's folder",
+        variants[0].settings.data.from);
   const uint64_t period = study.variants[0].settings.loop.snapshot_every;
   const uint64_t most_steps = std::ranges::max(study.variants, {}, &StudyVariant::steps).steps();
   if (period > most_steps && study.variants[0].settings.edition > Edition::v0_2)
@@ -122,7 +135,8 @@ void register_study(const fs::path& folder, const Experiment& experiment, Study&
   const auto is_recorded = [&](const Study& merged) {
     if (!file_exists(study_file_in(folder))) return false;
     const Study old = read_study(folder);
-    return old.seeds == merged.seeds &&
+    return std::ranges::equal(old.variants, merged.variants, {}, &StudyVariant::seeds,
+                              &StudyVariant::seeds) &&
            std::ranges::equal(old.variants, merged.variants, {}, plan_of, plan_of);
   };
   if (is_recorded(merge_study(folder, experiment, wanted)))
@@ -138,7 +152,28 @@ Survey collect_study(const fs::path& folder, const StopRequest& stop) {
   Survey found;
   Lease::hold(study_file_in(folder), stop,
               [&] { found = update_study_file(folder, read_study(folder), false); });
-  return found;
+  return for_readers(std::move(found));
+}
+
+std::vector<std::string> retire_variants(const fs::path& folder, const Assignments& values,
+                                         bool retired) {
+  std::vector<std::string> labels;
+  Lease::hold(study_file_in(folder), never_stop, [&] {
+    Study study = read_study(folder);
+    labels.clear();
+    for (StudyVariant& variant : study.variants) {
+      if (!has_values(variant.settings, values)) continue;
+      variant.retired = retired;
+      labels.push_back(variant.label());
+    }
+    if (labels.empty())
+      refuse("{} has no variant with {}: 'helmholtz status' lists them", folder.string(),
+             label_of(values));
+    if (std::ranges::all_of(study.variants, &StudyVariant::retired))
+      refuse("that would leave {} no variant", folder.string());
+    update_study_file(folder, std::move(study), true);
+  });
+  return labels;
 }
 
 std::vector<PlannedRun> runs_to_look_at(const fs::path& folder, const Study& study) {
@@ -173,7 +208,8 @@ std::vector<PlannedRun> runs_to_look_at(const fs::path& folder, const Study& stu
 std::vector<PlannedRun> runs_of(const Study& study) {
   std::vector<PlannedRun> runs;
   for (size_t v = 0; v < study.variants.size(); ++v) {
-    for (const uint64_t seed : study.seeds) runs.push_back({v, seed});
+    if (study.variants[v].retired) continue;
+    for (const uint64_t seed : study.variants[v].seeds) runs.push_back({v, seed});
   }
   std::ranges::stable_sort(runs, std::greater(), [&](const PlannedRun& run) {
     return study.variants[run.variant].settings.loop.shards;

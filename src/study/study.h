@@ -26,12 +26,16 @@ void register_study(const fs::path& folder, const Experiment& experiment, Study&
 // Brings study.h5 up to date with the runs, and returns what it found.
 Survey collect_study(const fs::path& folder, const StopRequest& stop);
 
+// Sets aside the variants that have these values, or takes them back, and returns their labels.
+std::vector<std::string> retire_variants(const fs::path& folder, const Assignments& values,
+                                         bool retired);
+
 struct PlannedRun {
   size_t variant;
   uint64_t seed;
 };
 
-// Those with the most shards first.
+// Of the variants that are not retired, those with the most shards first.
 std::vector<PlannedRun> runs_of(const Study& study);
 
 // The same, less those that study.h5 records as ended and that have not changed since.

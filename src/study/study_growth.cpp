@@ -3,10 +3,12 @@
 #include <set>
 
 #include "core/limits.h"
+#include "core/numbers.h"
 #include "core/text.h"
 #include "experiment/options.h"
 #include "formats/checksum.h"
 #include "run/run_folder.h"
+#include "store/parent.h"
 #include "store/survey.h"
 
 namespace helmholtz {
@@ -62,12 +64,19 @@ void check_common_settings(const fs::path& folder, const Study& old, const Exper
   }
 }
 
-[[noreturn]] void refuse_uneven_steps(const fs::path& folder) {
-  refuse(
-      "{} holds runs of other --steps or --patience. To extend a study, name all its seeds and "
-      "variants; to "
-      "compare lengths, sweep over steps",
-      folder.string());
+// A new variant takes the length of some old one, lest a slip make the comparison unfair.
+void check_new_length(const fs::path& folder, const Experiment& experiment,
+                      const std::span<const StudyVariant> old, const Names& swept) {
+  const auto is_as_asked = [&](const StudyVariant& variant) {
+    const Settings asked = settings_with(experiment, values_of(variant.settings, swept));
+    return variant.settings.model.steps == asked.model.steps &&
+           variant.settings.loop.patience == asked.loop.patience;
+  };
+  if (!old.empty() && std::ranges::none_of(old, is_as_asked))
+    refuse(
+        "{} holds runs of other --steps or --patience. Extend those too or, to compare lengths, "
+        "sweep over steps",
+        folder.string());
 }
 
 // Nothing if its file cannot be read: `train` will mend it, or say why not.
@@ -94,6 +103,17 @@ std::map<std::string, RunIdentity> find_orphans(const fs::path& folder, const Na
   return orphans;
 }
 
+void check_runs_of(const fs::path& folder, const StudyVariant& variant) {
+  for (const fs::path& run : folders_in(folder / variant.folder)) {
+    const std::optional<RunIdentity> found = identity_in(run);
+    if (!found) continue;
+    Settings planned = variant.resolved;
+    planned.model.seed = found->settings.model.seed;
+    check_continuation(found->settings, found->fingerprint, planned, variant.fingerprint, run);
+    check_same_parent(found->parent, record_of_parent(planned), run);
+  }
+}
+
 // A variant that is new to the plan adopts the folder that already has its runs, whatever its name.
 // Otherwise it gets one of its own name, and any run in that must be its own.
 void find_folder(const fs::path& folder, StudyVariant& variant,
@@ -110,13 +130,7 @@ void find_folder(const fs::path& folder, StudyVariant& variant,
     if (fits && !taken.contains(name)) variant.folder = name;
   }
   taken.insert(variant.folder);
-  for (const fs::path& run : folders_in(folder / variant.folder)) {
-    const std::optional<RunIdentity> found = identity_in(run);
-    if (!found) continue;
-    Settings planned = variant.resolved;
-    planned.model.seed = found->settings.model.seed;
-    check_continuation(found->settings, found->fingerprint, planned, variant.fingerprint, run);
-  }
+  check_runs_of(folder, variant);
 }
 
 }  // namespace
@@ -158,6 +172,7 @@ Study merge_study(const fs::path& folder, const Experiment& experiment, Study& w
     folders.insert(study.variants[v].folder);
   }
   const std::map<std::string, RunIdentity> orphans = find_orphans(folder, folders);
+  const size_t old_count = study.variants.size();
   for (StudyVariant& variant : wanted.variants) {
     const auto found = known.find(key_of(variant.settings, swept));
     if (found == known.end()) {
@@ -171,22 +186,27 @@ Study merge_study(const fs::path& folder, const Experiment& experiment, Study& w
                        folder / old.folder);
     const bool longer = variant.steps() != old.steps() ||
                         variant.settings.loop.patience != old.settings.loop.patience;
-    if (longer && !std::ranges::includes(wanted.seeds, study.seeds)) refuse_uneven_steps(folder);
+    if (longer && !std::ranges::includes(variant.seeds, old.seeds))
+      refuse("{} holds runs of other --steps or --patience. To extend it, name all its seeds: {}",
+             (folder / old.folder).string(), format_ranges(old.seeds));
     variant.folder = old.folder;
+    variant.retired = old.retired;
+    if (variant.settings.data.from != old.settings.data.from) check_runs_of(folder, variant);
+    if (old.retired) continue;
     old.settings = variant.settings;
     old.resolved = variant.resolved;
+    add_seeds(old.seeds, variant.seeds);
   }
+  if (std::ranges::all_of(wanted.variants, &StudyVariant::retired))
+    refuse("these variants of {} are retired: 'helmholtz retire --undo' brings them back",
+           folder.string());
+  if (study.variants.size() > old_count)
+    check_new_length(folder, experiment, std::span(study.variants).first(old_count), swept);
   for (StudyVariant& variant : study.variants) {
-    const Settings expected = settings_with(experiment, values_of(variant.settings, swept));
-    if (variant.settings.model.steps != expected.model.steps ||
-        variant.settings.loop.patience != expected.loop.patience)
-      refuse_uneven_steps(folder);
     variant.swept.merge(values_of(variant.settings, swept));
+    add_seeds(study.seeds, variant.seeds);
   }
-  std::set<uint64_t> seeds(study.seeds.begin(), study.seeds.end());
-  seeds.insert(wanted.seeds.begin(), wanted.seeds.end());
-  study.seeds.assign(seeds.begin(), seeds.end());
-  check_study_size(study.variants.size(), seeds.size());
+  check_study_size(study.variants.size(), study.seeds.size());
   return study;
 }
 

@@ -11,8 +11,9 @@ std::string folder_name(const Assignments& swept);
 
 void check_study_size(size_t variants, size_t seeds);
 
-// The study in `folder` with `wanted` added, whose variants learn their folders. It refuses any
-// change but more variants, seeds or steps, and writes nothing.
+// The study in `folder` with `wanted` added, whose variants learn their folders and whether they
+// are retired. Others stay as they are. It refuses any change but more variants, seeds or steps,
+// and writes nothing.
 Study merge_study(const fs::path& folder, const Experiment& experiment, Study& wanted);
 
 }  // namespace helmholtz

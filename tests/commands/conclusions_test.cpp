@@ -34,8 +34,9 @@ Survey survey_of(const std::vector<std::vector<double>>& variants) {
         {{{{"hidden", std::to_string(variant + 1)}},
           resolve({{"data", "table"}, {"eval-samples", "1"}}).settings}});
     for (const double cost : costs) {
-      RunRecord& run =
-          found.runs.emplace_back(RunRecord{.variant = variant, .state = RunState::diverged});
+      RunRecord& run = found.runs.emplace_back(RunRecord{.variant = variant,
+                                                         .seed = found.runs.size() % costs.size(),
+                                                         .state = RunState::diverged});
       if (std::isnan(cost)) continue;
       run.state = RunState::finished;
       run.results["valid"] = {{{"free_energy", "bits", cost}}, {DataRole::valid, "some rows"}};

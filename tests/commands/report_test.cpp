@@ -1,4 +1,7 @@
+#include <nlohmann/json.hpp>
+
 #include "core/host.h"
+#include "core/text.h"
 #include "formats/table.h"
 #include "tests/support/program.h"
 
@@ -51,6 +54,54 @@ TEST_F(Report, CoversTheEnergyModelAndDataThatHasGone) {
                              HasSubstr("alt=\"pools\"")));
 }
 
+// Wake-sleep records no likelihood on its way, and the other does.
+constexpr const char* kTunedStudy =
+    "helmholtz study --data table.csv --hidden 8 --batch 20 --steps 400 --eval-every 100 "
+    "--snapshot-every 200 "
+    "--seeds 1-3 --sweep algorithm=wake-sleep,rws --sweep rate=0.003,0.01,0.03,0.06 --out tuned";
+
+TEST_F(Report, ShowsEachAlgorithmAtItsBestRateAndTheWinnersCurve) {
+  write_binary_table("table.csv", 300);
+  succeed(kTunedStudy + std::string(" && helmholtz report tuned --target 99"));
+  const auto numbers_in = [](const std::string& chart) {
+    return read_file("tuned/figures/" + chart + ".csv");
+  };
+  const auto board = json_of("helmholtz summary tuned --by algorithm");
+  for (const auto& best : board["results"]) {
+    EXPECT_THAT(numbers_in("effect-of-algorithm"),
+                HasSubstr(fmt::format("\"{}\",{},", replace_all(best["variant"], " ", ", at "),
+                                      best["mean"].get<double>())));
+  }
+  EXPECT_EQ(occurrences(numbers_in("effect-of-rate"), "algorithm=rws,"), 4);
+  EXPECT_EQ(occurrences(numbers_in("time-and-quality"), "algorithm="), 8);
+  const std::string winner = json_of("helmholtz summary tuned")["best"];
+  EXPECT_THAT(numbers_in("learning-curves"),
+              testing::AllOf(HasSubstr(winner + " (the best),100,"), HasSubstr("wake-sleep"),
+                             HasSubstr("rws")));
+  const std::string page = read_file("tuned/report.html");
+  EXPECT_THAT(page, testing::ContainsRegex(">0.005<.*>0.01<.*>0.02<.*>0.05<"))
+      << "a logarithmic axis";
+  EXPECT_THAT(page,
+              testing::AllOf(HasSubstr("<td>100% ["), HasSubstr("generative weights into the data"),
+                             Not(HasSubstr("layer0"))));
+  EXPECT_EQ(occurrences(page, "<li><a href=\"#section-"), occurrences(page, "<h2 id=\"section-"));
+}
+
+constexpr const char* kSearch =
+    "helmholtz tune --data table.csv --hidden 8 --batch 20 --steps 900 --search rate=log:1e-5:0.05 "
+    "--search weight-decay=log:1e-9:1e-6 --search thinning=yes,no --trials 18 --seeds 1-2 --out "
+    "search";
+
+TEST_F(Report, TellsHowASearchWentAndWhichSettingMattered) {
+  write_binary_table("table.csv", 300);
+  succeed(kSearch + std::string(" && helmholtz report search"));
+  EXPECT_THAT(read_file("search/report.html"),
+              testing::AllOf(HasSubstr("The best of 18 trials"), HasSubstr("Over 2 seeds")));
+  EXPECT_EQ(occurrences(read_file("search/figures/search-progress.csv"), "\nround "), 18 + 6 + 2);
+  const std::string first = split(read_file("search/figures/search-importance.csv"), "\n")[1];
+  EXPECT_THAT(first, testing::MatchesRegex("rate,(9[0-9]|100).*"));
+}
+
 // Counts, in the browser, pictures that do not load, and labels that leave their chart or overlap.
 constexpr const char* kInspector = R"(<script>onload = () => {
   let faults = [...document.images].filter(image => !image.naturalWidth).length, labels = 0;
@@ -72,8 +123,14 @@ TEST_F(Report, RendersInABrowserWithNothingOverlapping) {
     GTEST_SKIP() << "chromium is not installed";
   }
   make_troubled_study();
-  succeed("helmholtz report study");
-  write_file("page.html", read_file("study/report.html") + kInspector);
+  write_binary_table("table.csv", 300);
+  succeed(fmt::format("{} && {}", kTunedStudy, kSearch));
+  std::string pages;
+  for (const std::string folder : {"study", "tuned", "search"}) {
+    succeed("helmholtz report " + folder);
+    pages += read_file(folder + "/report.html");
+  }
+  write_file("page.html", pages + kInspector);
   EXPECT_THAT(
       succeed(fmt::format("chromium --headless --disable-gpu --disable-quic --no-first-run "
                           "--disable-background-networking "

@@ -103,6 +103,18 @@ TEST_F(Slurm, RunsWhatWasSubmittedOnSeveralRanksThroughAWarningAndARequeue) {
   expect_same_runs(folder, "whole");
 }
 
+TEST_F(Slurm, SearchesAsAnArrayAndFindsWhatOneProcessFinds) {
+  write_binary_table("table.csv", 300);
+  const std::string tune =
+      "tune --data table.csv --hidden 8 --steps 450 --trials 12 --seeds 1-2 --out ";
+  submit(tune + "array --array 3");
+  succeed("helmholtz " + tune + "whole --jobs 1");
+  wait_for_empty_queue();
+  EXPECT_THAT(succeed("helmholtz status array"), HasSubstr("\n20 finished")) << logs_of("array");
+  EXPECT_EQ(read_file("array/best.ini"), read_file("whole/best.ini"));
+  expect_same_runs("array/best/default/seed-2", "whole/best/default/seed-2");
+}
+
 TEST_F(Slurm, FinishesAStudyAsAnArrayWhoseTasksRunOutOfTimeAndEvaluatesIt) {
   const std::string study = "study bars --steps 4e5 --seeds 1-4 --sweep rate=0.01,0.02 --out ";
   submit(study + "study --array 3 --max-time 2s");

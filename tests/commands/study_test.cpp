@@ -1,3 +1,4 @@
+#include <cmath>
 #include <csignal>
 #include <nlohmann/json.hpp>
 
@@ -77,6 +78,51 @@ TEST_F(Studies, GrowByMoreSeedsVariantsAndStepsAndRefuseOtherChanges) {
             folder);
   EXPECT_EQ(succeed("helmholtz summary grown --format csv"),
             succeed("helmholtz summary whole --format csv"));
+}
+
+TEST_F(Studies, AddOnlyTheRunsThatAreAskedForAndPairThemBySeed) {
+  const std::string study = "helmholtz study" + kSmall + "--steps 300 ";
+  succeed(study + "--seeds 1-3 --sweep rate=0.1 --out study");
+  EXPECT_THAT(succeed(study + "--seeds 2-4 --sweep rate=0.2 --out study"),
+              HasSubstr("study.h5: 6 finished\n"));
+  const std::vector<double> values = stored("study", "free_energy");
+  EXPECT_TRUE(std::isnan(values.at(3)) && std::isnan(values.at(4)));
+  const auto pair = json_of("helmholtz summary study")["comparisons"][0];
+  EXPECT_EQ(pair["pairs"], 2);
+  EXPECT_NEAR(pair["difference"], (values[5] - values[1] + values[6] - values[2]) / 2, 1e-9);
+  succeed("helmholtz evaluate study --samples 2 && helmholtz report study");
+}
+
+TEST_F(Studies, ExtendSomeVariantsAndSaySo) {
+  const std::string study = "helmholtz study" + kSmall + "--seeds 1-2 ";
+  succeed(study + "--steps 300 --sweep rate=0.1,0.2 --out study");
+  EXPECT_THAT(succeed(study + "--steps 700 --sweep rate=0.2 --out study"),
+              testing::AllOf(HasSubstr("rate=0.1 steps=300"), HasSubstr("rate=0.2 steps=700"),
+                             HasSubstr("4 finished")));
+  succeed(study + "--steps 700 --rate 0.2 --out whole");
+  expect_same_runs("study/rate=0.2/seed-2", "whole/default/seed-2");
+  EXPECT_EQ(header_of("study/rate=0.1/seed-2").step, 300);
+  EXPECT_THAT(succeed(study + "--steps 300 --sweep rate=0.1,0.3 --out study"),
+              HasSubstr("6 finished"));
+}
+
+TEST_F(Studies, RetireAVariantWithoutLosingItsFiles) {
+  const std::string study =
+      "helmholtz study" + kSmall + "--steps 300 --sweep rate=0.1,0.2 --out study --seeds ";
+  succeed(study + "1-2");
+  const std::string before = succeed("helmholtz summary study --format csv");
+  EXPECT_EQ(succeed("helmholtz retire study --variant rate=2e-1"), "Retired rate=0.2\n");
+  EXPECT_EQ(json_of("helmholtz summary study")["variants"].size(), 1);
+  EXPECT_THAT(succeed("helmholtz status study"), HasSubstr("2 finished\nRetired: rate=0.2"));
+  expect_refusal("helmholtz retire study --variant rate=0.1", "no variant");
+  expect_refusal("helmholtz retire study --variant rate=0.5", "no variant with rate=0.5");
+  succeed("helmholtz retire study --variant rate=0.2 --undo");
+  EXPECT_EQ(succeed("helmholtz summary study --format csv"), before);
+  succeed("helmholtz retire study --variant rate=0.1");
+  EXPECT_THAT(succeed(study + "1-3"), HasSubstr("3 finished"));
+  succeed("helmholtz evaluate study --samples 2");
+  EXPECT_FALSE(fs::exists("study/rate=0.1/seed-3") ||
+               fs::exists("study/rate=0.1/seed-1/evaluations"));
 }
 
 TEST_F(Studies, RefuseChangedDataUnderASweepOfItsPreparation) {

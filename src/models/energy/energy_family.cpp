@@ -243,6 +243,7 @@ const Family& energy_family() {
                    {"decay",
                     {"one-cycle for the likelihood on a table, else second-half",
                      WHEN(fits_a_table(s) ? "one-cycle" : "second-half")}}},
+      .fixed_at_birth = {"nonlinearity", "epsilon"},
       .usual_depth =
           WHEN(size_t{energy_of(s).training == Training::joint && !fits_likelihood(s) ? 1U : 2U}),
       .choose_from_data = size_hierarchy_to_data,
