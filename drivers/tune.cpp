@@ -101,7 +101,8 @@ SearchRequest search_in(const Arguments& arguments) {
   if (arguments.settings.contains("seed")) refuse("a search takes --seeds, not --seed");
   arguments.required("out");
   SearchRequest request{.trials = arguments.get("trials", count(1, kMaxTrials), 0)};
-  // As sweeps, the axes replace an experiment's values and may give effect to other options.
+  // As sweeps, the axes replace an experiment's values and may give effect to other options. For
+  // that, one value can stand for all the numbers of an axis.
   std::vector<SweepAxis> sweeps;
   for (const std::string& text : arguments.all("search")) {
     const SearchAxis axis = in_context("--search", [&] { return parse_axis(text); });
@@ -109,8 +110,8 @@ SearchRequest search_in(const Arguments& arguments) {
         std::ranges::count(request.axes, axis.name, &SearchAxis::name) > 0)
       refuse("--{} is searched, and cannot be given again", axis.name);
     request.axes.push_back(axis);
-    sweeps.push_back(
-        {axis.name, axis.listed.empty() ? std::vector{axis.value_at(1)} : axis.listed});
+    const bool lists_words = !axis.listed.empty() && std::isdigit(uint8_t(axis.listed[0][0])) == 0;
+    sweeps.push_back({axis.name, lists_words ? axis.listed : std::vector{axis.value_at(1)}});
   }
   std::ranges::sort(request.axes, {}, &SearchAxis::name);
   request.experiment = experiment_in(arguments, sweeps);

@@ -75,7 +75,9 @@ std::vector<Assignments> combinations(const std::vector<SweepAxis>& sweeps) {
 }
 
 Experiment combine(const Experiment& own_file, const Experiment& command_line,
-                   const Experiment& inherited) {
+                   Experiment inherited) {
+  if (!own_file.seeds.empty()) inherited.given.erase("seed");
+  if (own_file.given.contains("seed")) inherited.seeds.clear();
   const Experiment file = over(own_file, inherited);
   Experiment named = command_line;
   named.sweeps.clear();

@@ -19,7 +19,7 @@ std::vector<Assignments> combinations(const std::vector<SweepAxis>& sweeps);
 // refused, unless it is the file's and the command line took its effect away. What is `inherited`
 // fills in what both leave open, and may be without effect.
 Experiment combine(const Experiment& file, const Experiment& command_line,
-                   const Experiment& inherited = {});
+                   Experiment inherited = {});
 
 // Refuses a variant that has the same effect as one added before.
 class DistinctVariants {

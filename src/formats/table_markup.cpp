@@ -144,7 +144,7 @@ std::string latex_text(std::string_view text) {
 }
 
 std::string latex_tabular(const Table& table) {
-  constexpr size_t kLettersInLine = 84;  // of an article, in the small type
+  constexpr size_t kLettersInLine = 73;  // of an article, in the small type
   constexpr size_t kGap = 3;
   std::vector<MarkedColumn> columns =
       marked_columns(table, latex_text, "{\\bfseries\\boldmath ", "}");

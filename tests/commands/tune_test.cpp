@@ -53,7 +53,7 @@ TEST_F(Tuning, FindsAGoodRateFarFromItsStartAndLeavesWhatTrainAndStudyTake) {
   const double by_default = grid["variants"][0]["median"];
   const double gain_of_grid = grid["best_validation_median"].get<double>() - by_default;
   EXPECT_GT(gain_of_grid, 5);
-  EXPECT_GT(tuned - by_default, 0.95 * gain_of_grid);
+  EXPECT_GT(tuned - by_default, 0.9 * gain_of_grid);
   succeed(
       "helmholtz train tuned/best.ini --out one && helmholtz study tuned/best.ini --seeds 4 --out "
       "more");

@@ -28,9 +28,9 @@ SearchAdvice advise_energy_search(const SearchQuestion& question) {
   for (size_t l = 0; l < hidden.size(); ++l)
     weights += double((l == 0 ? *settings.data.dimensions : hidden[l - 1]) * hidden[l]);
   // The likelihood's chains leap ten times a step, and its annealing takes thousands of such steps.
-  const double row_seconds = (fits_likelihood(settings) ? 6e-10 : 1e-10) * weights;
+  const double row_seconds = (fits_likelihood(settings) ? 3.5e-10 : 1.5e-10) * weights;
   advice.step_seconds = row_seconds * double(settings.model.batch * settings.loop.shards);
-  advice.run_seconds = 0.02 + (fits_likelihood(settings) ? 3e5 * row_seconds : 0);
+  advice.run_seconds = 0.02 + (fits_likelihood(settings) ? 1.5e5 * row_seconds : 0);
   return advice;
 }
 

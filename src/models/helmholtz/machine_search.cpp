@@ -28,7 +28,7 @@ double step_seconds(const Settings& settings, size_t width) {
                              (own.laterals == Laterals::none ? 0 : lateral_group_size(width) / 2));
   return double(settings.loop.shards) *
          (double(settings.model.batch * passes) * pass_seconds(settings, width) +
-          (settings.model.optimizer.kind == Optimizer::sgd ? 0 : 1e-9 * weights));
+          1e-9 * weights);
 }
 
 // The penalties matter most, since nearly every table is small enough to be overfitted. Their best
