@@ -1,9 +1,9 @@
 // Charts as SVG, each with its numbers.
 #pragma once
 
+#include <cmath>
 #include <string>
 #include <vector>
-#include <cmath>
 
 #include "analysis/statistics.h"
 #include "formats/table.h"
@@ -31,8 +31,8 @@ struct ChartAxes {
   bool logarithmic_x = false;
   bool y_from_zero = false;
   // Points beyond these lie on the chart's edge, so that a few cannot flatten the others.
-  double y_least = -INFINITY;
-  double y_most = INFINITY;
+  double y_least = -HUGE_VAL;
+  double y_most = HUGE_VAL;
 };
 
 Chart line_chart(const std::vector<Series>& series, const ChartAxes& axes);

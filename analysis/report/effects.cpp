@@ -71,7 +71,7 @@ Chart curves_over(const std::string& option, const std::string& kinds, const Sur
   for (const auto& [kind, variants] : best_variants(survey, summary, kinds, option)) {
     std::map<double, size_t> in_order;
     for (const auto& [value, v] : variants) in_order[parse_number(value)] = v;
-    Series& curve = curves.emplace_back(Series{kinds.empty() ? option : kinds + '=' + kind});
+    Series& curve = curves.emplace_back(Series{kinds.empty() ? option : label_of({{kinds, kind}})});
     for (const auto& [x, v] : in_order) {
       all.insert(x);
       curve.x.push_back(x);

@@ -19,6 +19,7 @@ struct Heat {
   size_t round = 0;
   size_t place = 0;
 
+  // NOLINTNEXTLINE(modernize-use-nullptr): clang-tidy 14 sees the 0 that this compares with
   auto operator<=>(const Heat&) const = default;
 };
 

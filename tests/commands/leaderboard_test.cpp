@@ -136,7 +136,7 @@ TEST_F(Leaderboards, ComeFromTheShippedScriptAsLatexThatCompiles) {
   std::string files;
   for (const std::string& set : {name, std::string("plain")}) {
     for (const std::string split : {"train", "valid", "test"}) {
-      write_binary_table(set + '_' + split + ".csv", 40 + files.size());
+      write_binary_table(fmt::format("{}_{}.csv", set, split), 40 + files.size());
       files += fmt::format(" '{}_{}.csv'", set, split);
     }
   }

@@ -101,9 +101,9 @@ TEST_F(Tuning, GivesTheSameBitsOnAnyWorkersThoughItIsKilledAtRandom) {
     const std::string command =
         fmt::format("exec helmholtz{}killed-{} --jobs {}", options, jobs, jobs);
     size_t kills = 0;
-    for (; kills < 8; ++kills) {
+    for (; kills < 12; ++kills) {
       Process process(command);
-      sleep_for(0.03 + stream.uniform() * seconds / 4);
+      sleep_for(0.02 + stream.uniform() * std::min(seconds, 1.0) / 10);
       process.kill_all();
       if (process.wait().status == 0) break;
     }
