@@ -10,7 +10,7 @@ namespace helmholtz {
 namespace {
 
 constexpr size_t kSamplesInSearch = 10;
-constexpr double kLongestTrialSeconds = 25;
+constexpr double kLongestTrialSeconds = 21;  // a winner may take twice that, for each seed
 
 // A sample's pass through the machine costs by its units, and an update by the weights.
 double pass_seconds(const Settings& settings, size_t width) {
