@@ -22,13 +22,12 @@ double pass_seconds(const Settings& settings, size_t width) {
 
 double step_seconds(const Settings& settings, size_t width) {
   const MachineSettings& own = settings.own<MachineSettings>();
-  const size_t passes = own.algorithm == Algorithm::wake_sleep ? 2 : own.samples;
+  const size_t passes = own.algorithm == Algorithm::wake_sleep ? 2 : *own.samples;
   const double weights =
       double(width) * double(settings.model.hidden[0] +
                              (own.laterals == Laterals::none ? 0 : lateral_group_size(width) / 2));
   return double(settings.loop.shards) *
-         (double(settings.model.batch * passes) * pass_seconds(settings, width) +
-          1e-9 * weights);
+         (double(settings.model.batch * passes) * pass_seconds(settings, width) + 1e-9 * weights);
 }
 
 // The penalties matter most, since nearly every table is small enough to be overfitted. Their best
@@ -64,8 +63,8 @@ void advise_space(const SearchQuestion& question, Settings& settings, SearchAdvi
   }
   if (advise(advice.start, "lateral", "all")) own.laterals = Laterals::all;
   advice.start["lateral-rate"] = "0.4";
-  if (advise(advice.settings, "samples", std::to_string(kSamplesInSearch)))
-    own.samples = kSamplesInSearch;
+  const size_t samples = std::max(kSamplesInSearch, *own.samples);
+  if (advise(advice.settings, "samples", std::to_string(samples))) own.samples = samples;
   if (rows > 0 && settings.model.optimizer.kind == Optimizer::adam)
     advise_penalties(settings, rows, advice);
 
