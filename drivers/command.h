@@ -31,6 +31,7 @@ struct Arguments {
   std::string subject;  // the one word that belongs to no option
   std::map<std::string, std::vector<std::string>> flags;
   Assignments settings;
+  std::vector<std::string> subjects = {};  // all such words, for a command that takes several
 
   bool has(const std::string& flag) const { return flags.contains(flag); }
   std::vector<std::string> all(const std::string& flag) const;
@@ -53,6 +54,7 @@ struct Command {
   std::string needs = {};  // what its subject is, if it must have one
   bool takes_settings = false;
   bool uses_ranks = false;
+  bool takes_several = false;
 };
 
 Arguments parse_arguments(const Command& command, const std::vector<std::string>& words);
@@ -70,10 +72,12 @@ Flag index_flag();
 LaterSource later_source_in(const Arguments& arguments);
 
 // The experiment that the subject names, under the command line's settings and sweeps.
-Experiment experiment_in(const Arguments& arguments);
+Experiment experiment_in(const Arguments& arguments, std::vector<SweepAxis> more_sweeps = {});
 
 Command train_command();
 Command study_command();
+Command tune_command();
+Command retire_command();
 Command evaluate_command();
 Command status_command();
 Command summary_command();

@@ -8,6 +8,7 @@
 
 #include "data/dataset.h"
 #include "models/fitted.h"
+#include "models/search_advice.h"
 #include "settings/option.h"
 
 namespace helmholtz {
@@ -51,7 +52,10 @@ struct Family {
   // Settings.
   OptionTable options = {};
   std::map<std::string, Default> defaults = {};  // for common options, where its own differ
-  size_t rates_above_top = 0;                    // values of --rate beyond one for each layer
+  // Its options that give the parameters their first values or their meaning, and so cannot be
+  // changed by a run that starts from another.
+  std::vector<std::string> fixed_at_birth = {};
+  size_t rates_above_top = 0;  // values of --rate beyond one for each layer
   size_t (*usual_depth)(const Settings&) = [](const Settings&) { return size_t{1}; };
   void (*check)(const Settings&) = [](const Settings&) {};  // refuses what makes no sense for it
   // Settles the widths, the steps and its own Auto settings, and refuses what does not fit the
@@ -59,6 +63,9 @@ struct Family {
   void (*choose_from_data)(Settings&, const Dataset&);
   // Resets its own settings that cannot matter in so few steps, for telling variants apart.
   void (*drop_unreached)(Settings&) = [](Settings&) {};
+  SearchAdvice (*advise_search)(const SearchQuestion&) = advise_on_rate;
+  // Divides its own settings that name a step, for a search's shorter rounds.
+  void (*shorten)(Settings&, uint64_t factor) = [](Settings&, uint64_t) {};
 
   // Training.
   std::vector<Array> (*arrays)(const Settings&, size_t inputs);

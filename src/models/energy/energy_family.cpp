@@ -1,6 +1,7 @@
 #include "models/energy/energy_family.h"
 
 #include "models/energy/annealing.h"
+#include "models/energy/energy_search.h"
 #include "models/energy/landscape.h"
 #include "models/energy/likelihood.h"
 #include "models/energy/maximum_likelihood.h"
@@ -242,9 +243,11 @@ const Family& energy_family() {
                    {"decay",
                     {"one-cycle for the likelihood on a table, else second-half",
                      WHEN(fits_a_table(s) ? "one-cycle" : "second-half")}}},
+      .fixed_at_birth = {"nonlinearity", "epsilon"},
       .usual_depth =
           WHEN(size_t{energy_of(s).training == Training::joint && !fits_likelihood(s) ? 1U : 2U}),
       .choose_from_data = size_hierarchy_to_data,
+      .advise_search = advise_energy_search,
       .arrays = energy_arrays,
       .make_trainer = make_energy_trainer,
       .stage_starts = energy_stage_starts,
