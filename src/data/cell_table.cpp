@@ -41,6 +41,12 @@ bool is_gap(const TextCell& cell, bool among_numbers) {
   return !word.ends_with("inf") && (among_numbers || word != "none");
 }
 
+std::string label_key(std::string_view label) {
+  if (label.ends_with('.')) label.remove_suffix(1);
+  const std::string lower = lower_case(label);
+  return label.size() > 2 || lower == "no" ? lower : std::string(label);
+}
+
 std::vector<uint64_t> row_hashes(const CellTable& table) {
   std::vector<uint64_t> hashes(table.rows);
   for (const CellColumn& column : table.columns) {

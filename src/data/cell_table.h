@@ -38,6 +38,7 @@ class CellColumn {
   std::optional<ColumnKind> kind;  // by an option; in a training file, settled later
   bool is_nominal = false;         // as the file declares
   bool gap_is_level = false;
+  bool keeps_spellings = false;  // apart, even if `label_key` is the same for them
 
  private:
   struct Entry {
@@ -60,6 +61,10 @@ struct CellTable {
 // Blank, NA, ?, NaN and the like. "None" is a gap only `among_numbers`, since it is often a
 // category.
 bool is_gap(const TextCell& cell, bool among_numbers);
+
+// The same for "Male", "male" and "male.". A short code keeps its case, as in the genotypes AA and
+// Aa.
+std::string label_key(std::string_view label);
 
 // A checksum for each row, in which all gaps are alike, and all ways to write one number.
 std::vector<uint64_t> row_hashes(const CellTable& table);

@@ -55,6 +55,7 @@ ColumnReader::ColumnReader(const Column& column)
   for (size_t level = 0; level < column.labels.size(); ++level) {
     if (std::isnan(column.values[level])) {
       by_word_.emplace(column.labels[level], level);
+      by_key_.emplace(label_key(column.labels[level]), level);
     } else {
       by_number_.emplace(column.values[level], level);
     }
@@ -107,6 +108,9 @@ CellReading ColumnReader::read(const TextCell& cell) const {
   const auto found_in = [&](const auto& levels, const auto& key) -> CellReading {
     const auto found = levels.find(key);
     if (found != levels.end()) return {found->second, log_shares_[found->second], false, true};
+    if (const auto alike = is_number ? by_key_.end() : by_key_.find(label_key(cell.text));
+        alike != by_key_.end())
+      return {alike->second, log_shares_[alike->second]};
     if (column_.unseen == 0)
       refuse("'{}' is neither 0 nor 1",
              is_number ? fmt::format("{}", cell.number) : excerpt(cell.text));

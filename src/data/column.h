@@ -85,6 +85,7 @@ class ColumnReader {
   bool among_numbers_;
   std::map<double, size_t> by_number_;
   std::map<std::string, size_t, std::less<>> by_word_;
+  std::map<std::string, size_t> by_key_;
   std::vector<double>
       log_shares_;  // of each level in its bin; then of the lower and the upper tail
 };

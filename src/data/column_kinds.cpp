@@ -36,6 +36,17 @@ bool are_ids(const CellColumn& column, const Census& census, size_t rows, std::s
          column.title, excerpt(first->first), remedy);
 }
 
+// Under the commonest of them.
+void merge_spellings(std::map<std::string, size_t, std::less<>>& words) {
+  std::vector<std::pair<std::string, size_t>> by_count(words.begin(), words.end());
+  std::ranges::stable_sort(by_count, std::greater(),
+                           [](const auto& entry) { return entry.second; });
+  std::map<std::string, std::string> labels;
+  words.clear();
+  for (const auto& [word, count] : by_count)
+    words[labels.try_emplace(label_key(word), word).first->second] += count;
+}
+
 ColumnKind kind_of_numbers(const Census& census) {
   if (census.distinct() <= 2) return ColumnKind::binary;
   const bool few = census.distinct() <= kFewValues / 2 && census.known >= 5 * census.distinct();
@@ -72,6 +83,7 @@ Census::Census(const CellColumn& column, size_t rows, const std::vector<bool>& c
   for (const auto& word : words) (is_absent(word, among_numbers) ? gaps : known) += word.second;
   std::erase_if(words, [&](const auto& word) { return is_absent(word, among_numbers); });
   for (const auto& [number, count] : numbers) known += count;
+  if (!column.keeps_spellings) merge_spellings(words);
 }
 
 bool Census::is_whole() const {

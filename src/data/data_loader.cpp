@@ -50,6 +50,13 @@ ReadOptions options_for_training(const DataSettings& settings, const Profile& pr
           .kinds = settings.kinds};
 }
 
+bool fits_coding(const CellTable& table, const Coding& coding) {
+  return std::ranges::equal(table.columns, coding.columns,
+                            [](const CellColumn& cells, const Column& column) {
+                              return !column.is_ordered() || cells.kind != ColumnKind::categorical;
+                            });
+}
+
 bool are_same_data(const DataFile& first, const DataFile& second) {
   if (!first.has_cells() || !second.has_cells())
     return first.has_cells() == second.has_cells() && are_same_rows(first.rows, second.rows);
@@ -128,7 +135,7 @@ DataLoader::Source DataLoader::read_source(const DataSettings& data, const std::
 
 const DataLoader::Source& DataLoader::read(const DataSettings& settings, const std::string& source,
                                            Split split, const Profile& profile) {
-  const bool is_new = split == Split::train && !profile.coding;
+  const bool is_new = split == Split::train;
   const ReadOptions options =
       is_new ? options_for_training(settings, profile) : options_for_later(settings, profile);
   Reading reading{source, settings, split, is_new ? Schema() : profile.schema,
@@ -178,7 +185,10 @@ const DataLoader::Source& DataLoader::load_training_rows(const DataSettings& set
   const RowSplit split = split_rows(source.count(), gives_up_rows(own) ? own.holdout : 0, own.seed);
   data.fingerprint = "data=" + source.fingerprint;
   data.width = source.width();
-  if (!data.profile.coding && !inherits) data.profile.schema = source.schema;
+  // The coding of other data or options is left for the check on resuming to refuse.
+  if (!inherits && data.profile.coding && !fits_coding(source.cells, *data.profile.coding))
+    data.profile = {};
+  if (!inherits) data.profile.schema = source.schema;
   data.profile.training_rows = split.train.size();
   const ImageShape image = image_shape(own, source.rows.image, data.width);
   if (source.has_cells()) {

@@ -81,6 +81,7 @@ CellTable empty_table(const FileHead& head, const ColumnPlaces& places, const Ki
         if (!all && column->kind.value_or(kind) != kind)
           refuse("{}: {} is given two kinds", option, column->title);
         column->kind = column->kind.value_or(kind);
+        column->keeps_spellings = true;
       }
     }
   }

@@ -67,6 +67,10 @@ float blend(std::span<float> mean, const float* values, float decay) {
   return sum_of_lanes(total);
 }
 
+void add_row(std::span<const float> row, float* sums) {
+  for (size_t i = 0; i < row.size(); i += kLanes) store(load(sums + i) + load(&row[i]), sums + i);
+}
+
 void zero_negatives(std::span<float> values) {
   for (size_t i = 0; i < values.size(); i += kLanes) {
     const Vector value = load(&values[i]);  // Max would hide a NaN
@@ -94,6 +98,7 @@ namespace helmholtz {
 
 HWY_EXPORT(apply_update);
 HWY_EXPORT(blend);
+HWY_EXPORT(add_row);
 HWY_EXPORT(zero_negatives);
 HWY_EXPORT(mean_of);
 
@@ -107,6 +112,11 @@ float blend(std::span<float> mean, const float* values, float decay) {
   HELMHOLTZ_ASSERT(mean.size() % kLine == 0 && decay >= 0 && decay <= 1);
   return HWY_DYNAMIC_DISPATCH(blend)(mean, values, decay);
 }
+void add_row(std::span<const float> row, float* sums) {
+  HELMHOLTZ_ASSERT(starts_line(row.data()) && starts_line(sums));
+  HWY_DYNAMIC_DISPATCH(add_row)(row, sums);
+}
+
 void zero_negatives(std::span<float> values) { HWY_DYNAMIC_DISPATCH(zero_negatives)(values); }
 void mean_of(std::span<const float* const> parts, std::span<float> out) {
   HWY_DYNAMIC_DISPATCH(mean_of)(parts, out);

@@ -26,6 +26,9 @@ void apply_update(const Update& update, std::span<float> parameters, const float
 // mean = decay * mean + (1 - decay) * values. Returns the new mean's sum.
 float blend(std::span<float> mean, const float* values, float decay);
 
+// sums += row, for padded rows.
+void add_row(std::span<const float> row, float* sums);
+
 void zero_negatives(std::span<float> values);
 
 // The mean of the `parts`, summed in their order in double precision: equal parts give themselves.

@@ -47,9 +47,9 @@ const Dataset& dataset_for(const Settings& settings, DataLoader& loader, const f
     const Profile inherited = RunFile(find_run_file(data.from)).profile();
     return loader.dataset(data, range, &inherited);
   }
-  const Profile stored =
-      settings.data.input == Input::reals && !folder.empty() ? profile_in(folder) : Profile{};
-  return loader.dataset(settings.data, range, stored.whitens() ? &stored : &fitted);
+  const bool may_have_fit = settings.data.input == Input::reals || codes_cells(settings.data);
+  const Profile stored = may_have_fit && !folder.empty() ? profile_in(folder) : Profile{};
+  return loader.dataset(settings.data, range, stored.is_fitted() ? &stored : &fitted);
 }
 
 std::optional<Status> train(const Settings& settings, DataLoader& loader, const fs::path& folder,

@@ -138,8 +138,8 @@ def minibatch():
         row(name + (", half on" if start else ""), f"{batch} x {samples}", *cells)
 
 
-def lateral_rates(data, hidden, batch, samples):
-    options = f"--data {data} --hidden {hidden} --batch {batch} --samples {samples} --lateral data --eval-samples 1"
+def training_rates(variant, data, hidden, batch, samples):
+    options = f"--data {data} --hidden {hidden} --batch {batch} --samples {samples} {variant} --eval-samples 1"
     return {"examples/s": batch * steps_per_second(f"{options} --rate 1e-3 --decay none")}
 
 
@@ -147,7 +147,22 @@ def laterals():
     heading("Data and layers", "Batch", "`train --lateral data`, examples/s")
     for name, *case in binary_cases(("MNIST", "200-200-10", 100, 5), ("dna", "150-10", 25, 5), ((500, 0.5), "64", 100, 5)):
         theirs = partial(peer, "rws_minibatch.py jax {} {} {} {} lateral".format(*case))
-        row(name, f"{case[2]} x {case[3]}", *side_by_side(partial(lateral_rates, *case), theirs))
+        row(name, f"{case[2]} x {case[3]}", *side_by_side(partial(training_rates, "--lateral data", *case), theirs))
+
+
+def categories():
+    heading("Columns x levels, and layers", "Batch", "`train`, examples/s")
+    rng = np.random.default_rng(0)
+    for columns, levels, hidden in chosen((23, 6, "64-32-16"), (100, 4, "160-80-48"), (8, 40, "160-80-48")):
+        rows = rng.integers(levels, size=(32, columns))[rng.integers(32, size=5000)]
+        np.save("levels.npy", np.where(rng.random(rows.shape) < 0.1, rng.integers(levels, size=rows.shape), rows))
+        case = ("levels.npy", hidden, 100, 5)
+        theirs = partial(peer, "rws_minibatch.py jax {} {} {} {} categories".format(*case))
+        row(f"{columns} x {levels}, {hidden}", "100 x 5", *side_by_side(partial(training_rates, "--categorical all", *case), theirs))
+
+
+def imputation():
+    print(output(f"{ONE_CORE} {sys.executable} {HERE}/imputation.py {BUILD} {DATA}/tables"))
 
 
 def energy_rates(width, hidden, batch):
@@ -274,8 +289,8 @@ if __name__ == "__main__":
     os.environ["OMP_NUM_THREADS"] = "1"
     if AVX2:
         os.environ.update(HELMHOLTZ_INSTRUCTION_SET="avx2", OPENBLAS_CORETYPE="Haswell")
-    parts = [online, minibatch, laterals, energy, chains, codec, loading, studies, averaging]
+    parts = [online, minibatch, laterals, categories, energy, chains, codec, loading, studies, averaging]
     with tempfile.TemporaryDirectory() as folder:
         os.chdir(folder)
-        for part in [p for p in [*parts, densities, patch_mixture] if p.__name__ in sys.argv] or parts:
+        for part in [p for p in [*parts, densities, imputation, patch_mixture] if p.__name__ in sys.argv] or parts:
             part()

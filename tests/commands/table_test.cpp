@@ -111,6 +111,20 @@ TEST_F(Tables, ServeTheOtherCommandsInTheUsersOwnWords) {
                  "column 2 ('pet')");
 }
 
+TEST_F(Tables, ResumeToTheSameBitsAndStartOtherRuns) {
+  const std::string command = "helmholtz train --data pets.csv --decay none --eval-every 50 ";
+  succeed(command + "--steps 100 --out parts && " + command + "--steps 200 --out parts && " +
+          command + "--steps 200 --out whole");
+  expect_same_runs("parts", "whole");
+  expect_refusal(command + "--steps 200 --bins 3 --out whole", "--bins was auto and is now 3");
+  expect_refusal(command + "--steps 200 --drop-columns calm --out whole", "holds other work");
+  succeed(
+      "head -100 pets.csv | sed 's/^p/q/; s/dog/cat/' > new.csv; helmholtz train --from whole "
+      "--data new.csv --steps 10 --out more");
+  EXPECT_EQ(RunFile("more/run.h5").profile().coding->columns,
+            RunFile("whole/run.h5").profile().coding->columns);
+}
+
 TEST_F(Tables, OfDiscreteColumnsAreCodedWithoutLoss) {
   succeed(
       "cut -d, -f2,3,5 pets.csv | sed 's/NA//g; s/=//' > discrete.csv; printf "

@@ -70,6 +70,18 @@ TEST_F(Columns, AreFoundInTablesOfWordsWithAHeaderOrWithout) {
   }
 }
 
+TEST_F(Columns, TakeTheSpellingsOfALabelForOneUnlessTheUserNamesThem) {
+  const std::string text = rows_from("sex,gene\n", [](int r) {
+    return fmt::format("{},{}", r == 3 ? "male." : (r % 2 == 0 ? "Male" : "Female"),
+                       r % 3 == 0 ? "Aa" : "AA");
+  });
+  const Coding coding = coding_of(table_of(text));
+  EXPECT_THAT(coding.columns[0].labels, testing::ElementsAre("Male", "Female"));
+  EXPECT_EQ(ColumnReader(coding.columns[0]).read(typed_cell("FEMALE")).level, 1);
+  EXPECT_EQ(coding.columns[1].labels.size(), 2);
+  EXPECT_EQ(coding_of(table_of(text, {.categorical = "sex"})).columns[0].labels.size(), 3);
+}
+
 TEST_F(Columns, LoseNoRowToItsGaps) {
   EXPECT_EQ(table_of("kind,x,y,z\ncat,,,\ndog,1,2,3\n,,,\ncat,2,,5\n,,,\n").count(), 4);
   EXPECT_EQ(table_of("0,1,1\n,,\n1,0,1\n").count(), 2);  // a spacer, since no other cell is empty

@@ -5,6 +5,7 @@
 
 #include "core/assert.h"
 #include "math/units.h"
+#include "math/updates.h"
 #include "models/helmholtz/laterals.h"
 
 namespace helmholtz {
@@ -32,8 +33,7 @@ void Conditional::score(size_t count, ConstBits states) {
 
 void Conditional::add_sums(ConstView sums) {
   const size_t each = logits.rows() / sums.rows;
-  for (size_t r = 0; r < logits.rows(); ++r)
-    std::transform(logits[r], logits[r] + logits.cols(), sums[r / each], logits[r], std::plus());
+  for (size_t r = 0; r < logits.rows(); ++r) add_row(sums.row(r / each), logits[r]);
 }
 
 // A logit is above a logistic random number with the probability sigmoid(logit).
@@ -71,6 +71,11 @@ void LayerGradient::add_inputs(std::span<const Word> inputs) {
 void LayerGradient::add_term(std::span<const float> logits, const Word* states, float weight) {
   HELMHOLTZ_ASSERT(deltas_.rows() > 0 && logits.size() == deltas_.cols());
   add_deltas(logits, states, weight, deltas_[deltas_.rows() - 1]);
+}
+
+void LayerGradient::add_terms_of(const LayerGradient& other, size_t row) {
+  HELMHOLTZ_ASSERT(deltas_.rows() > 0 && other.deltas_.cols() == deltas_.cols());
+  add_row(other.deltas_.view().row(row), deltas_[deltas_.rows() - 1]);
 }
 
 // The gradient is made and used a block of rows at a time, so it never leaves the cache.

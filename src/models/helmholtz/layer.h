@@ -65,6 +65,10 @@ class LayerGradient {
   // Adds weight * log p(states) to the latest row, given the logits that its inputs gave.
   void add_term(std::span<const float> logits, const Word* states, float weight);
 
+  // The same for the terms in a row of another gradient, whose logits are this one's too.
+  void add_terms_of(const LayerGradient& other, size_t row);
+  size_t rows() const { return deltas_.rows(); }
+
   // Moves the weights and the bias along the gradient, which is then zero again. The optimizer's
   // moments lie `moment_distance` after the connections.
   void apply(View connections, const Update& for_weights, const Update& for_bias,

@@ -84,10 +84,10 @@ class MinibatchTrainer final : public MachineTrainer {
           thin_out(weights_.generative, 0.25 / double(samples), stream);
           thin_out(weights_.recognition, 0.25 / double(samples), stream);
         }
+        add_example(machine.depth(), example);
         for (size_t l = 0; machine.has_laterals(l); ++l) {
           if (step >= lateral_start(l)) add_to_laterals(l, example);
         }
-        add_example(machine.depth(), example);
       }
     }
   }
@@ -117,17 +117,17 @@ class MinibatchTrainer final : public MachineTrainer {
   // Those of the data wait, so that the hidden units first learn all that they can.
   uint64_t lateral_start(size_t layer) const { return layer == 0 ? own.lateral_start : 0; }
 
-  // An example's samples share their inputs in the data layer, unless each has drawn its missing
-  // cells.
+  // The terms are those that `add_example` has just given the layer's own connections. In the data
+  // layer an example's samples share their inputs, unless each has drawn its missing cells.
   void add_to_laterals(size_t layer, size_t example) {
     const bool shared = layer == 0 && !sweep_.has_drawn_cells();
+    size_t row = generative_[layer].rows() - own.samples +
+                 size_t(std::ranges::count(weights_.generative, 0.0));
     if (shared) lateral_[0].add_inputs(states(0, example));
-    for (size_t k = 0, pass = example * own.samples; k < own.samples; ++k, ++pass) {
+    for (size_t k = 0; k < own.samples; ++k) {
       if (weights_.generative[k] == 0) continue;
-      const std::span<const Word> units = generated(layer, example, pass);
-      if (!shared) lateral_[layer].add_inputs(units);
-      lateral_[layer].add_term(sweep_[layer].generative.logits.view().row(pass), units.data(),
-                               float(weights_.generative[k] / double(settings.batch)));
+      if (!shared) lateral_[layer].add_inputs(generated(layer, example, example * own.samples + k));
+      lateral_[layer].add_terms_of(generative_[layer], row++);
     }
   }
 
