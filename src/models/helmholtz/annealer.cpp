@@ -55,15 +55,40 @@ Annealer::Annealer(const Machine& machine) : machine_(machine), chain_(machine) 
   }
 }
 
+// Recognition would take a gap that it was never trained on for a cell that is off. So it is shown
+// the row with the model's own cells in the gaps, which are then drawn again from its explanations,
+// and so on.
+void Annealer::recognize_with_fills(const DataRows& row, Stream& stream) {
+  constexpr size_t kRounds = 12;
+  BitMatrix filled(kGuesses, row.states.cols);
+  const ConstBits counted{row.counted.data, kGuesses, row.counted.cols, 0};
+  sweep_.draws_all_cells = true;
+  sweep_.explain_by_prior(machine_, row, kGuesses, stream);
+  for (size_t round = 1; round <= kRounds; ++round) {
+    for (size_t pass = 0; pass < kGuesses; ++pass)
+      std::ranges::copy(sweep_.data_of(pass).states.row(0), filled[pass]);
+    sweep_.draws_all_cells = round < kRounds;
+    sweep_.wake(machine_, {filled, counted}, 1, stream);
+  }
+}
+
 void Annealer::guess(const DataRows& row, Stream& stream) {
-  sweep_.wake(machine_, row, kGuesses, stream);
+  const auto is_marked = [&](size_t column) {
+    return machine_.decisions->gap_units.contains(column);
+  };
+  if (row.counted.rows == 0 ||
+      std::ranges::all_of(machine_.decisions->missing_columns(row.counted[0]), is_marked)) {
+    sweep_.wake(machine_, row, kGuesses, stream);
+  } else {
+    recognize_with_fills(row, stream);
+  }
   fade_counts(0);
   for (size_t pass = 0; pass < kGuesses; ++pass) {
     chain_.take_states(sweep_, pass);
     count_states(1.0F / kGuesses);
   }
   const bool has_causes_missing = row.counted.rows > 0 && machine_.has_laterals(0);
-  moved_columns_ = has_causes_missing ? machine_.decisions->missing_columns(row.counted[0])
+  moved_columns_ = has_causes_missing ? machine_.decisions->missing_causes(row.counted[0])
                                       : std::vector<size_t>();
 }
 

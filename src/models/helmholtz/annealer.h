@@ -42,6 +42,7 @@ class Annealer {
     std::vector<float> visits;
   };
 
+  void recognize_with_fills(const DataRows& row, Stream& stream);
   void guess(const DataRows& row, Stream& stream);
   void count_states(float weight);
   size_t moved_units() const;

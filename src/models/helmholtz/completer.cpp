@@ -7,6 +7,17 @@ namespace helmholtz {
 
 Completer::Completer(Machine machine) : machine_(std::move(machine)), posterior_(machine_) {}
 
+// The cells that the chain has no need of are drawn in turn.
+Explanation::Layer Completer::completed(const Explanation& explanation, Stream& stream) const {
+  Explanation::Layer data = explanation.layers[0];
+  std::vector<Word> counted = explanation.counted;
+  const CellDrawer drawer{machine_, std::span(data.logits).first(machine_.width(0)),
+                          data.states.data(), counted.data()};
+  for (const size_t column : machine_.decisions->missing_columns(counted.data()))
+    drawer.draw(column, stream);
+  return data;
+}
+
 // Without lateral weights an explanation gives each bin's probability, which is less noisy than a
 // draw.
 std::vector<std::vector<double>> Completer::chances(const DataRows& row,
@@ -20,7 +31,8 @@ std::vector<std::vector<double>> Completer::chances(const DataRows& row,
   std::vector<std::vector<double>> sums;
   for (const size_t column : columns) sums.emplace_back(decisions.leaves(column));
   posterior_.draw(row, kImputingChains * run, run, stream, [&](const Explanation& explanation) {
-    const Explanation::Layer& data = explanation.layers[0];
+    const Explanation::Layer data =
+        lateral ? completed(explanation, stream) : explanation.layers[0];
     for (size_t i = 0; i < columns.size(); ++i) {
       if (lateral) {
         sums[i][decisions.leaf_in(columns[i], data.states.data())] += weight;
@@ -35,11 +47,7 @@ std::vector<std::vector<double>> Completer::chances(const DataRows& row,
 BitMatrix Completer::draw(const DataRows& row, size_t count, Stream& stream) {
   BitMatrix drawn(0, row.states.cols);
   posterior_.draw(row, count, 1, stream, [&](const Explanation& explanation) {
-    Explanation::Layer data = explanation.layers[0];
-    std::vector<Word> counted = explanation.counted;
-    const CellDrawer drawer{machine_, data.logits, data.states.data(), counted.data()};
-    for (const size_t column : machine_.decisions->missing_columns(counted.data()))
-      drawer.draw(column, stream);
+    const Explanation::Layer data = completed(explanation, stream);
     drawn.reshape(drawn.rows() + 1, drawn.cols());
     std::ranges::copy(data.states, drawn[drawn.rows() - 1]);
   });

@@ -22,6 +22,8 @@ class Completer {
   BitMatrix for_recognition(const Examples& rows, uint64_t seed);
 
  private:
+  Explanation::Layer completed(const Explanation& explanation, Stream& stream) const;
+
   Machine machine_;
   Posterior posterior_;
 };

@@ -88,7 +88,7 @@ double Enumeration::log_probability(const DataRows& row) {
   if (row.counted.rows > 0) {
     constexpr double kMostCompletions = 1024;
     const std::vector<size_t> missing =
-        lateral_.rows > 0 ? decisions_->missing_columns(row.counted[0]) : std::vector<size_t>();
+        lateral_.rows > 0 ? decisions_->missing_causes(row.counted[0]) : std::vector<size_t>();
     double completions = 1;
     for (const size_t column : missing) completions *= double(decisions_->leaves(column));
     if (completions > kMostCompletions) return kNotANumber;

@@ -31,7 +31,8 @@ OptionTable machine_options() {
          in_field(MACHINE(samples), or_auto(count(1, 100'000))),
          {"auto on a file, else 5",
           WHEN(s.edition > Edition::v0_2 && is_table(s.data.train) ? "auto" : "5")},
-         "Importance samples per example; auto is 5, or 20 for a narrow table of mostly ordinal "
+         "Importance samples per example; auto is 5, or up to 20 for a narrow table of mostly "
+         "ordinal "
          "and real columns",
          {"to rws and vimco", WHEN(algorithm_of(s) != Algorithm::wake_sleep)}},
         {"recognition-phase",
@@ -162,7 +163,7 @@ void size_machine_to_data(Settings& settings, const Dataset& data) {
   // Smoothing does much of the lasso's work there, and a precise value is hard to recognize.
   const bool ordered = is_mostly_ordered(data.profile);
   if (ordered) model.optimizer.lasso.settle(usual_lasso(settings, rows) / 4);
-  own.samples.settle(ordered && data.width <= 1000 ? 20 : 5);
+  own.samples.settle(ordered && data.width <= 1000 ? (rows < kEnoughRows ? 10 : 20) : 5);
   own.smoothing.settle(data.profile.coding ? 0.5 : 0);
   own.lateral_lasso.settle(rows == 0 ? 0 : std::min(0.3, 300 / double(rows)));
   if (own.lateral_start >= model.steps && model.optimizer.decay != Decay::none)

@@ -84,7 +84,8 @@ void Sweep::score_data(const Machine& machine, const DataRows& data, Stream& str
   counted_ = data.counted;
   states_ = known_states(data);
   drawn_states_.reshape(0, data.states.cols);
-  if (counted_.rows > 0 && machine.has_laterals(0)) draw_missing_cells(machine, stream);
+  if (counted_.rows > 0 && (draws_all_cells || machine.has_laterals(0)))
+    draw_missing_cells(machine, stream);
   if (counted_.rows > 0) silence_units(units.logits, has_drawn_cells() ? drawn_counted_ : counted_);
   units.score(passes_, has_drawn_cells() ? drawn_states_.view() : states_);
   // The generative model proposed those cells, so their probabilities cancel in the weights.
@@ -97,7 +98,9 @@ void Sweep::draw_missing_cells(const Machine& machine, Stream& stream) {
   const Decisions& decisions = *machine.decisions;
   const size_t samples = passes_ / counted_.rows;
   std::vector<std::vector<size_t>> missing(counted_.rows);
-  for (size_t r = 0; r < counted_.rows; ++r) missing[r] = decisions.missing_columns(counted_[r]);
+  for (size_t r = 0; r < counted_.rows; ++r)
+    missing[r] = draws_all_cells ? decisions.missing_columns(counted_[r])
+                                 : decisions.missing_causes(counted_[r]);
   if (std::ranges::all_of(missing, &std::vector<size_t>::empty)) return;
   drawn_states_.reshape(passes_, counted_.cols);
   drawn_counted_.reshape(passes_, counted_.cols);

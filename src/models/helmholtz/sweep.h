@@ -37,10 +37,13 @@ class Sweep {
   void recognize(const Machine& machine, ConstBits data, size_t samples, Stream& stream);
   void dream(const Machine& machine, size_t count, Stream& stream);
 
+  bool draws_all_cells = false;  // that are missing, with lateral weights or without
+
   LayerScratch& scratch() { return scratch_; }
   const Layer& operator[](size_t layer) const { return layers_[layer]; }
 
-  // The data of a pass of `wake`. Under lateral weights each pass has drawn the missing cells.
+  // The data of a pass of `wake`. Under lateral weights each pass has drawn the missing cells that
+  // come before a known one.
   DataRows data_of(size_t pass) const;
   bool has_drawn_cells() const { return drawn_states_.rows() > 0; }
 
