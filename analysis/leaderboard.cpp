@@ -18,7 +18,7 @@ struct Pool {
   std::string rows;
   std::set<size_t> entrants;
   std::vector<Survey> groups;
-  std::map<size_t, double> search_seconds;  // by group
+  std::multimap<size_t, const Entrant*> searches;  // by group
 };
 
 void append_variant(Survey& into, const Survey& from, size_t variant) {
@@ -65,7 +65,7 @@ std::vector<Pool> pools_of(const std::vector<Entrant>& entrants, const std::vect
       pool->groups.resize(groups.size());
       append_variant(pool->groups[group], survey, v);
       if (v > 0 || entrants[e].choice.empty()) continue;
-      pool->search_seconds[group] += entrants[e].search_seconds;
+      pool->searches.emplace(group, &entrants[e]);
       pool->groups[group].study.variants.back().name = entrants[e].choice;
     }
   }
@@ -105,13 +105,18 @@ std::vector<std::string> column_names(const std::vector<Pool>& pools,
   return folders;
 }
 
-// Adds the group's best variant to the `winners`, unless it has none.
-Standing choose_in(const Survey& group, const std::string& figure, Survey& winners) {
-  Standing standing{group.study.variants.size(), group.runs.size()};
-  for (const RunRecord& run : group.runs) {
+void count_runs(const std::vector<RunRecord>& runs, Standing& standing) {
+  standing.runs += runs.size();
+  for (const RunRecord& run : runs) {
     standing.diverged += run.state == RunState::diverged ? 1 : 0;
     standing.cpu_seconds += run.cpu_seconds;
   }
+}
+
+// Adds the group's best variant to the `winners`, unless it has none.
+Standing choose_in(const Survey& group, const std::string& figure, Survey& winners) {
+  Standing standing{group.study.variants.size()};
+  count_runs(group.runs, standing);
   if (standing.variants == 0) return standing;
   const Selection selection = select_variant(group, {.figure = {figure}});
   if (!selection.chosen_by && standing.variants > 1) {
@@ -147,11 +152,10 @@ std::optional<DataSetColumn> column_for(const Pool& pool, const std::string& fig
                                         const std::string& wanted, bool held_out) {
   DataSetColumn column;
   Survey winners;
-  for (size_t g = 0; g < pool.groups.size(); ++g) {
-    column.standings.push_back(choose_in(pool.groups[g], figure, winners));
-    if (pool.search_seconds.contains(g))
-      column.standings[g].cpu_seconds += pool.search_seconds.at(g);
-  }
+  for (const Survey& group : pool.groups)
+    column.standings.push_back(choose_in(group, figure, winners));
+  for (const auto& [group, search] : pool.searches)
+    count_runs(search->trials, column.standings[group]);
   const auto is_finished = [](const RunRecord& run) { return run.state == RunState::finished; };
   if (std::ranges::none_of(winners.runs, is_finished)) return column;
   const bool names_source = wanted.find('/') != std::string::npos;

@@ -10,9 +10,9 @@ struct Entrant {
   Survey survey;
   std::string name;  // of its folder
 
-  // For a search's winner: the processor time of all trials, and the values that won.
-  double search_seconds = 0;
-  std::string choice;
+  // For a search's winner: the runs of all trials, and the values that won.
+  std::vector<RunRecord> trials = {};
+  std::string choice = {};
 };
 
 // One group on one data set.

@@ -39,8 +39,8 @@ Entrant entrant_in(const fs::path& subject) {
   if (folder == winner_folder_in(folder.parent_path()) && is_search(folder.parent_path())) {
     folder = folder.parent_path();
     Tournament tournament(folder);
-    for (const RunRecord& run : survey_search(tournament, Detail::state).runs)
-      entrant.search_seconds += run.seed == kTrialSeed ? run.cpu_seconds : 0;
+    entrant.trials = survey_search(tournament, Detail::state).runs;
+    std::erase_if(entrant.trials, [](const RunRecord& run) { return run.seed != kTrialSeed; });
     if (const std::optional<Heat> winner = tournament.winner())
       entrant.choice = label_of(tournament.values_in(*winner));
   }

@@ -180,6 +180,9 @@ TEST_F(Tuning, PassesOverDivergedTrialsAndFailsIfAllDiverge) {
   succeed("helmholtz" + small +
           "--steps 90 --search rate=1e39,0.01,1e38,1e40 --trials 9 --out some");
   EXPECT_THAT(read_file("some/best.ini"), HasSubstr("The best of 4 trials: rate=0.01"));
+  const auto totals = json_of("helmholtz summary some --by algorithm")["results"][0];
+  EXPECT_EQ(totals["group_runs"], 4 + 2 + 2);
+  EXPECT_EQ(totals["group_diverged"], 3 + 1);
   const Ended ended = shell("helmholtz" + small + "--steps 90 --search rate=1e39,1e40 --out all");
   EXPECT_EQ(ended.status, 1);
   EXPECT_THAT(ended.err, HasSubstr("diverged: search over lower rates"));
