@@ -34,8 +34,9 @@ class Scale {
     if (values.empty()) values = {1};
     const auto [least, most] = std::ranges::minmax(values);
     const double range = warp(most) - warp(least);
-    const double margin =
-        range > 1e-6 * std::abs(warp(most)) ? range / 25 : std::max(1.0, std::abs(warp(most)) / 100);
+    const double margin = range > 1e-6 * std::abs(warp(most))
+                              ? range / 25
+                              : std::max(1.0, std::abs(warp(most)) / 100);
     low_ = warp(least) - (least == 0 && range > 0 ? 0 : margin);
     high_ = warp(most) + margin;
   }

@@ -103,9 +103,11 @@ fs::path Page::save(const fs::path& folder) const {
   for (const auto& [name, bytes] : files_) replace_file_with(folder / "figures" / name, bytes);
   fs::path path = folder / "report.html";
   replace_file_with(
-      path, fmt::format("{}<nav aria-label=\"Contents\"><b>Contents</b><ol>{}</ol></nav>\n{}</body></html>\n",
-                        html_.substr(0, contents_place_), fmt::join(contents_, ""),
-                        html_.substr(contents_place_)));
+      path,
+      fmt::format(
+          "{}<nav aria-label=\"Contents\"><b>Contents</b><ol>{}</ol></nav>\n{}</body></html>\n",
+          html_.substr(0, contents_place_), fmt::join(contents_, ""),
+          html_.substr(contents_place_)));
   return path;
 }
 

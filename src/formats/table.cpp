@@ -122,7 +122,8 @@ std::string format_table(const Table& table, Format format) {
 std::string format_titled(const std::string& title, const Table& table, Format format) {
   if (format == Format::latex) {
     return fmt::format(
-        "\\begin{{table}}[htbp]\n\\centering\\small\n\\caption{{{}}}\n\\smallskip\n{}\\end{{table}}\n",
+        "\\begin{{table}}[htbp]\n\\centering\\small\n\\caption{{{}}}\n\\smallskip\n{}\\end{{table}}"
+        "\n",
         latex_text(title), latex_tabular(table));
   }
   return format_paragraph(title, format) + (format == Format::markdown ? "\n" : "") +

@@ -2,10 +2,10 @@
 #pragma once
 
 #include <cstdint>
+#include <set>
 #include <string>
 #include <variant>
 #include <vector>
-#include <set>
 
 namespace helmholtz {
 
