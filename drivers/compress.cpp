@@ -93,7 +93,10 @@ int run_compress(const Arguments& arguments, const Team& /*world*/) {
           DataFile file = read_data_file(source, options);
           const size_t columns = count_columns(file.head);
           if (file.has_cells() && columns > file.width() + (file.head.unnamed_index ? 1 : 0))
-            refuse("{} has {} more, which would be lost", source, columns - file.width());
+            refuse(
+                "{} has {} more, which would be lost; save it without those that training passed "
+                "over",
+                source, columns - file.width());
           return file;
         });
     if (last.has_cells()) {

@@ -143,7 +143,7 @@ int run_recognize(const Arguments& arguments, const Team& /*world*/) {
   DataFile file;
   FileText text;
   std::vector<uint64_t> kept;
-  if (arguments.has("keep")) {
+  if (arguments.has("keep") || model.profile.coding) {
     file = read_for(model, later_source_in(arguments), false, &text);
     kept = kept_in(arguments, model, file);
     examples = in_context(source, [&] {

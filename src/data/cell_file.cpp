@@ -67,7 +67,7 @@ void write_cells(const fs::path& path, const CellPlan& plan,
       const auto number = cell_value(cell, plan.decimal_comma);
       if (!number && !is_missing(cell))
         refuse("--out {}: an array cannot hold '{}'; write a .csv file", path.string(),
-               excerpt(cell));
+               excerpt(without_apostrophe(cell)));
       values.push_back(number.value_or(kNotANumber));
     }
   }

@@ -29,6 +29,7 @@ void CellColumn::add(size_t row, const TextCell& cell, size_t line) {
       found = places_.emplace(text, words_.size()).first;
       words_.emplace_back(text);
       lines_.push_back(line);
+      are_labels_.push_back(cell.is_label);
     }
     word = found->second;
   }
@@ -36,7 +37,7 @@ void CellColumn::add(size_t row, const TextCell& cell, size_t line) {
 }
 
 bool is_gap(const TextCell& cell, bool among_numbers) {
-  if (!std::isnan(cell.number) || !is_missing(cell.text)) return false;
+  if (cell.is_label || !std::isnan(cell.number) || !is_missing(cell.text)) return false;
   const std::string word = lower_case(cell.text);
   return !word.ends_with("inf") && (among_numbers || word != "none");
 }

@@ -27,7 +27,7 @@ class CellColumn {
         visit(row, TextCell{"", 0});
         continue;
       }
-      visit(row, TextCell{words_[entry->word], entry->number});
+      visit(row, TextCell{words_[entry->word], entry->number, are_labels_[entry->word]});
       ++entry;
     }
   }
@@ -50,6 +50,7 @@ class CellColumn {
   std::vector<Entry> entries_;
   std::vector<std::string> words_{""};
   std::vector<size_t> lines_{0};
+  std::vector<bool> are_labels_{false};
   std::map<std::string, uint32_t, std::less<>> places_;
 };
 

@@ -84,6 +84,7 @@ Coding fit_coding(const CellTable& table, std::span<const uint32_t> training_row
     if (span > 1 && span < kWidestCount &&
         (kind == ColumnKind::binary || kind == ColumnKind::ordinal)) {
       kind = ColumnKind::ordinal;
+      census.is_of_pixel = true;
       if (census.numbers.front().first > shared.begin()->first)
         census.numbers.emplace(census.numbers.begin(), *shared.begin());
       if (census.numbers.back().first < shared.rbegin()->first)

@@ -47,7 +47,11 @@ Counts list_numbers(const Census& census, Column& column) {
   std::map<double, size_t> levels(census.numbers.begin(), census.numbers.end());
   const double least = census.numbers.front().first;
   const double span = census.numbers.back().first - least;
-  for (size_t step = 0; census.is_whole() && span < kWidestCount && double(step) < span; ++step)
+  // A few values that recur far apart, such as doses, are all that there is.
+  const bool are_apart = !census.is_of_pixel && census.known >= 5 * levels.size() &&
+                         levels.size() <= 20 && span > 4 * double(levels.size());
+  const bool fills_range = census.is_whole() && span < kWidestCount && !are_apart;
+  for (size_t step = 0; fills_range && double(step) < span; ++step)
     levels.try_emplace(least + double(step));
   Counts counts;
   for (const auto& [number, count] : levels) {
@@ -80,7 +84,8 @@ Counts list_intervals(const Census& census, Column& column) {
   auto numbers = census.numbers;
   if (census.known > 0) std::erase_if(numbers, [](const auto& entry) { return entry.second == 0; });
   const double step = column.step = decimal_step(numbers, census.known);
-  const double full = std::max(10.0, double(census.known) / kMostLevelsApart);
+  const double full = std::max(std::clamp(double(census.known) / 4, 1.0, 10.0),
+                               double(census.known) / kMostLevelsApart);
   const double span = numbers.back().first - numbers.front().first;
   const double margin =
       step > 0 ? step / 2

@@ -49,6 +49,11 @@ void merge_spellings(std::map<std::string, size_t, std::less<>>& words) {
 
 ColumnKind kind_of_numbers(const Census& census) {
   if (census.distinct() <= 2) return ColumnKind::binary;
+  const auto is_code = [](const auto& entry) {
+    return entry.second.starts_with('0');
+  };  // as 00123 is
+  if (census.is_whole() && std::ranges::any_of(census.spellings, is_code))
+    return ColumnKind::categorical;
   const bool few = census.distinct() <= kFewValues / 2 && census.known >= 5 * census.distinct();
   const double span = census.numbers.back().first - census.numbers.front().first;
   return few || (census.is_whole() && span < kWidestCount) ? ColumnKind::ordinal : ColumnKind::real;
@@ -60,9 +65,11 @@ Census::Census(const CellColumn& column, size_t rows, const std::vector<bool>& c
   std::unordered_map<double, size_t> counts;
   size_t zeros = 0;
   bool has_zero = false;
+  std::set<std::string_view> labels;
   column.for_each(rows, [&](size_t row, const TextCell& cell) {
     const size_t count = chosen.empty() || chosen[row] ? 1 : 0;
     if (std::isnan(cell.number)) {
+      if (cell.is_label) labels.insert(cell.text);
       const auto found = words.find(cell.text);
       (found != words.end() ? found->second : words[std::string(cell.text)]) += count;
       return;
@@ -74,8 +81,8 @@ Census::Census(const CellColumn& column, size_t rows, const std::vector<bool>& c
   if (has_zero) counts[0] = zeros;
   numbers.assign(counts.begin(), counts.end());
   std::ranges::sort(numbers);
-  const auto is_absent = [](const auto& word, bool among_numbers) {
-    return is_gap({word.first, kNotANumber}, among_numbers);
+  const auto is_absent = [&](const auto& word, bool among_numbers) {
+    return is_gap({word.first, kNotANumber, labels.contains(word.first)}, among_numbers);
   };
   const bool among_numbers = !numbers.empty() && std::ranges::all_of(words, [&](const auto& word) {
     return is_absent(word, true);
@@ -83,7 +90,7 @@ Census::Census(const CellColumn& column, size_t rows, const std::vector<bool>& c
   for (const auto& word : words) (is_absent(word, among_numbers) ? gaps : known) += word.second;
   std::erase_if(words, [&](const auto& word) { return is_absent(word, among_numbers); });
   for (const auto& [number, count] : numbers) known += count;
-  if (!column.keeps_spellings) merge_spellings(words);
+  if (!column.keeps_spellings && !column.is_nominal) merge_spellings(words);
 }
 
 bool Census::is_whole() const {
@@ -121,6 +128,13 @@ std::optional<std::string> settle_kind(CellColumn& column, const Census& census,
   if (column.kind) return std::nullopt;
   if (census.words.empty()) {
     if (are_ids(column, census, rows, name)) return "ids";
+    if (census.is_whole() &&
+        std::max(-census.numbers.front().first, census.numbers.back().first) > 0x1p53 &&
+        census.numbers.back().first < 1e20)
+      refuse(
+          "{} has whole numbers of over 15 digits, which would be rounded: name it in "
+          "--drop-columns, or in --real if that does no harm",
+          column.title);
     column.kind = kind_of_numbers(census);
     return std::nullopt;
   }

@@ -12,6 +12,7 @@ struct Census {
   std::map<double, std::string> spellings;
   size_t gaps = 0;
   size_t known = 0;
+  bool is_of_pixel = false;  // whose every grey level is possible
 
   // It lists the cells of all `rows`, and counts those that are `chosen`, or all if that is empty.
   Census(const CellColumn& column, size_t rows, const std::vector<bool>& chosen = {});

@@ -40,6 +40,7 @@ class TextKeeper final : public RowSink {
   void add(std::span<const double> rows, const char* place, size_t number) override;
   void add(std::span<const TextCell> row, size_t line) override;
   bool wants_spelling() const override { return true; }
+  bool wants_every_row() const override { return true; }
   void passed_over(const std::string& what) override { next_.passed_over(what); }
 
  private:

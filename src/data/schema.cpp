@@ -109,6 +109,22 @@ ColumnPlaces places_by_name(const Schema& schema, const FileHead& head) {
   return std::set(places.begin(), places.end()).size() == places.size() ? places : ColumnPlaces();
 }
 
+// For a file that has most of the names, and too few other columns to have the rest under new ones.
+void refuse_lacking_column(const Schema& schema, const FileHead& head) {
+  const auto key = name_matcher(schema);
+  std::set<std::string> others;
+  for (const std::string& name : head.names) others.insert(key(name));
+  std::vector<std::string> lacking;
+  for (const Schema::Column& column : schema.columns) {
+    if (others.erase(key(column.name)) == 0 && column.use == Use::kept)
+      lacking.push_back(column.name);
+  }
+  if (!lacking.empty() && others.empty() && head.names.size() >= schema.width() &&
+      std::set(head.names.begin(), head.names.end()).size() == head.names.size())
+    refuse("it lacks the column '{}'; add it, with gaps if its values are not known",
+           excerpt(lacking[0]));
+}
+
 // A column may have a new name, but not that of another of the training file's columns.
 void check_names(const Schema& schema, const FileHead& head, const ColumnPlaces& places) {
   const std::vector<std::string> wanted = schema.kept_names();
@@ -255,6 +271,7 @@ ColumnPlaces fit_to_schema(const Schema& schema, const FileHead& head,
                            const LayoutSettings& settings) {
   ColumnPlaces places = places_by_name(schema, head);
   if (!places.empty()) return places;
+  refuse_lacking_column(schema, head);
   const size_t own_columns =
       count_columns(head) - (settings.index.value_or(shows_index(head)) ? 1 : 0);
   // Where the dropped columns are not known, the file is laid out as a training file would be.

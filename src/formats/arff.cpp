@@ -46,7 +46,10 @@ class ArffReader {
     } catch (const InputError& error) {
       refuse("line {}: {}", number, error.what());
     }
-    for (size_t c = 0; c < texts_.size(); ++c) cells_[c] = typed_cell(texts_[c]);
+    for (size_t c = 0; c < texts_.size(); ++c) {
+      cells_[c] = typed_cell(texts_[c]);
+      cells_[c].is_label = head_.nominal[c] && !texts_[c].empty() && texts_[c] != "?";
+    }
     rows_.add(cells_, number);
   }
 

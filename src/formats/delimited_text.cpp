@@ -115,10 +115,11 @@ class RowParser {
   }
 
   // Nothing but separators is a row of gaps in a table that leaves its gaps empty, and else a
-  // spacer.
+  // spacer. In one column, pandas writes a gap as two quotes.
   bool is_row_of_gaps(std::string_view blank) const {
-    return layout_.has_empty_cells && rows_.wants_spelling() && layout_.cells > 1 &&
-           size_t(std::ranges::count(blank, separator_)) + 1 == layout_.cells && separator_ != ' ';
+    if (layout_.cells == 1) return blank == "\"\"";
+    return (rows_.wants_every_row() || (layout_.has_empty_cells && rows_.wants_spelling())) &&
+           separator_ != ' ' && size_t(std::ranges::count(blank, separator_)) + 1 == layout_.cells;
   }
 
   void add_gaps(size_t number) {
@@ -129,8 +130,8 @@ class RowParser {
  private:
   // A row can start with # only where its first cell is a label.
   bool is_comment(std::string_view line, size_t number) const {
-    const Hash hash = classify_hash(line, separator_, layout_.cells);
-    if (hash == Hash::either && !wanted_[0]) {
+    const Hash hash = classify_hash(line, separator_, layout_.cells, layout_.has_words);
+    if (hash == Hash::either && (!wanted_[0] || layout_.has_words)) {
       refuse("line {} could be a comment or a row: delete it, or put its first cell in quotes",
              number);
     }
@@ -240,7 +241,7 @@ void read_delimited_text(const ByteSource& source, RowSink& rows) {
   size_t comments = 0;
   size_t blanks = 0;
   size_t blanks_among_rows = 0;
-  std::vector<size_t> gap_lines;  // which count only if a row follows
+  std::vector<size_t> gap_lines;  // which spreadsheets also leave under a table
   while (const auto record = records.next(layout->delimiters)) {
     if (records.line() < layout->first_line) continue;
     if (is_blank(*record)) {
@@ -255,6 +256,8 @@ void read_delimited_text(const ByteSource& source, RowSink& rows) {
     comments += parser.parse(*record, records.line()) ? 0 : 1;
     blanks_among_rows = blanks;
   }
+  for (const size_t line : rows.wants_every_row() ? gap_lines : std::vector<size_t>())
+    parser.add_gaps(line);
   for (const auto& [count, what] : {std::pair(layout->titles, "title line"),
                                     {comments, "comment"},
                                     {blanks_among_rows, "blank line"}}) {

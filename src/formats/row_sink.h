@@ -41,7 +41,8 @@ struct HeaderRule {
 // A cell as it was written, less its quotes.
 struct TextCell {
   std::string_view text;
-  double number;  // NaN if it is none
+  double number;          // NaN if it is none
+  bool is_label = false;  // by the file's own word, however much it looks like a gap
 };
 
 // Refuses what it cannot take by throwing InputError.
@@ -64,6 +65,9 @@ class RowSink {
   // spelling.
   virtual void add(std::span<const TextCell> row, size_t line) = 0;
   virtual bool wants_spelling() const = 0;
+
+  // Whether a line of nothing but separators is a row wherever it stands, as it is to pandas.
+  virtual bool wants_every_row() const { return false; }
 
   // Tells of lines that were not data, as in "2 comments".
   virtual void passed_over(const std::string& what) = 0;

@@ -151,14 +151,16 @@ bool starts_with_hash(std::string_view record) {
   return first != kNowhere && record[first] == '#';
 }
 
-Hash classify_hash(std::string_view record, char separator, size_t cells_in_a_row) {
+Hash classify_hash(std::string_view record, char separator, size_t cells_in_a_row,
+                   bool among_words) {
   if (!starts_with_hash(record)) return Hash::absent;
   std::vector<std::string_view> cells;
   split_cells(record, separator, cells);
   if (is_spreadsheet_error(cells[0])) return Hash::row;
   while (cells.size() > cells_in_a_row && cells.back().empty()) cells.pop_back();
   const bool whole = cells.size() == cells_in_a_row &&
-                     std::any_of(cells.begin() + 1, cells.end(), value_with_point_or_comma);
+                     ((among_words && (cells.size() > 1 || !cells[0].starts_with("# "))) ||
+                      std::any_of(cells.begin() + 1, cells.end(), value_with_point_or_comma));
   if (!whole || (separator == ' ' && cells[0] == "#")) return Hash::comment;
   return cells[0].starts_with("# ") || separator == ' ' ? Hash::either : Hash::row;
 }

@@ -54,6 +54,7 @@ enum class Hash {
   either,  // as in "# call back,0,1"
 };
 bool starts_with_hash(std::string_view record);
-Hash classify_hash(std::string_view record, char separator, size_t cells_in_a_row);
+Hash classify_hash(std::string_view record, char separator, size_t cells_in_a_row,
+                   bool among_words);
 
 }  // namespace helmholtz

@@ -14,12 +14,13 @@ namespace helmholtz {
 namespace {
 
 // A header may start with #, as in "#id,x,y", if it has the table's width.
-void erase_comments(Sample& sample, size_t width) {
+void erase_comments(Sample& sample, size_t width, bool all_words) {
   for (size_t r = sample.rows.size(); r-- > 0;) {
     const TextRow& row = sample.rows[r];
     const bool heads = r == 0 && width > 1 && row.size() == width && !row[0].starts_with("# ") &&
                        sample.delimiters.separator != ' ';
-    const Hash hash = classify_hash(sample.records[r], sample.delimiters.separator, width);
+    const Hash hash =
+        classify_hash(sample.records[r], sample.delimiters.separator, width, all_words);
     if (hash == Hash::either || (hash == Hash::comment && !heads)) sample.erase(r);
   }
 }
@@ -54,7 +55,8 @@ TextRow names_in(const Sample& sample, size_t header, size_t width) {
 }
 
 // Whether a row above the first that has numbers is data too, whose numbers are missing. Then it
-// has words only in columns of words, and either repeats one of those or stands under a header.
+// has words only in columns of words, and has several, or one that recurs, or stands under a
+// header.
 bool is_row_without_numbers(const Sample& sample, size_t row, size_t width) {
   const TextRow& cells = sample.rows[row];
   if (cells.size() != width || sample.delimiters.separator == ' ') return false;
@@ -65,6 +67,7 @@ bool is_row_without_numbers(const Sample& sample, size_t row, size_t width) {
     if (2 * size_t(std::ranges::count_if(below, is_number)) > below.size()) return false;
     recurs = recurs || std::ranges::count(below, cells[c]) > 0;
   }
+  recurs = recurs || std::ranges::count_if(cells, is_missing) + 1 < ptrdiff_t(width);
   for (size_t above = 0; above < row; ++above)
     recurs = recurs || !names_in(sample, above, width).empty();
   return recurs;
@@ -157,7 +160,7 @@ std::optional<TextLayout> infer_layout(std::string_view text, bool complete,
                                        const HeaderRule& rule) {
   auto [sample, width, all_words] = sample_table(text, complete);
   if (all_words && std::ranges::all_of(sample.records, starts_with_hash)) return std::nullopt;
-  erase_comments(sample, width);
+  erase_comments(sample, width, all_words);
   if (sample.rows.empty()) return std::nullopt;
   const size_t first = all_words ? find_first_row_of_words(sample, width, rule)
                                  : find_first_row(sample, width, rule);
@@ -178,6 +181,10 @@ std::optional<TextLayout> infer_layout(std::string_view text, bool complete,
   size_t end = width;
   while (end > layout.first_cell + 1 && is_unused(end - 1)) --end;
 
+  const auto is_word = [](std::string_view cell) { return !is_number(cell) && !is_missing(cell); };
+  layout.has_words = all_words || std::ranges::any_of(data, [&](const TextRow& row) {
+                       return std::any_of(row.begin() + 1, row.end(), is_word);
+                     });
   FileHead& head = layout.head;
   head.shape = {end - layout.first_cell};
   head.separator = layout.delimiters.separator;

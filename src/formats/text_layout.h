@@ -18,6 +18,7 @@ struct TextLayout {
   size_t first_cell = 0;  // past empty columns on the left
   size_t cells = 0;       // in a row, with the empty columns on either side
   bool has_empty_cells = false;
+  bool has_words = false;  // past the first column, or in all
   FileHead head;
   std::map<size_t, std::string> glued;  // columns whose cells are strings of digits, with the first
 };

@@ -80,8 +80,18 @@ SampledTable sample_table(std::string_view text, bool complete) {
         evenness.width > 1 && evenness.share > 0.7 ? (by_blanks ? 0.5 : evenness.share) : 0,
         evenness.widths);
   });
+  // In "m;1,67" the comma cuts out as many numbers as the semicolon does.
+  for (const Cut& cut : std::span(cuts).first(2)) {
+    const Evenness own(cut.sample);
+    if (by_numbers.sample.delimiters.separator == ',' && cut.width > 1 && own.width > 1 &&
+        own.share >= Evenness(by_numbers.sample).share)
+      return {cut.sample, cut.width};
+  }
   const Evenness even(by_width.sample);
-  const bool is_even = even.width > 1 && even.share > 0.7;
+  // Labels may have blanks in them, so those cut a table of words only if they cut its header
+  // alike.
+  const bool is_even = even.width > 1 && even.share > 0.7 &&
+                       (by_width.sample.delimiters.separator != ' ' || even.widths == 1);
   const bool numbers_lie_in_text =
       is_even && by_width.width == 0 && by_numbers.sample.delimiters.separator == ' ';
   if (by_numbers.width > 0 && !numbers_lie_in_text) {

@@ -73,6 +73,11 @@ GivenCells given_cells(const Profile& profile,
   GivenCells given;
   for (const auto& [name, text] : named) {
     in_context(excerpt(name), [&, name = name, text = text] {
+      const auto is_left_out = [&](const Schema::Column& column) {
+        return column.name == name && column.use != Schema::Use::kept;
+      };
+      if (std::ranges::any_of(profile.schema.columns, is_left_out))
+        refuse("the model leaves this column out");
       const std::vector<uint64_t> columns = columns_named(name, head, false);
       if (columns.empty()) refuse("name a column");
       for (const size_t column : columns) {

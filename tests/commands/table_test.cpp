@@ -143,10 +143,13 @@ TEST_F(Tables, WithGapsSuitAModelOfBitsThatNeverSawOne) {
   write_file("twins.csv",
              fmt::format("{}", fmt::join(std::vector<std::string>(200, "0,0,1\n1,1,0\n"), "")));
   write_file("gaps.csv", "1,NA,0\n?,0,\n");
+  write_file("blank.csv", ",,\n1,1,0\n,,\n");
   succeed(
       "helmholtz train --data twins.csv --hidden 4 --steps 2000 --out run && helmholtz impute run "
       "--data gaps.csv --out filled.csv");
   EXPECT_EQ(read_file("filled.csv"), "1,1,0\n0,0,1\n");
+  EXPECT_THAT(succeed("helmholtz impute run --data blank.csv --out filled.csv"),
+              HasSubstr("6 gaps in 3 rows"));
   const nlohmann::json figures = json_of("helmholtz evaluate run --data gaps.csv");
   EXPECT_NEAR(figures["exact_log_likelihood_nats"], std::log(0.5), 0.1);
   EXPECT_NEAR(figures["log_likelihood_nats"], figures["exact_log_likelihood_nats"], 0.2);

@@ -82,6 +82,33 @@ TEST_F(Columns, TakeTheSpellingsOfALabelForOneUnlessTheUserNamesThem) {
   EXPECT_EQ(coding_of(table_of(text, {.categorical = "sex"})).columns[0].labels.size(), 3);
 }
 
+TEST_F(Columns, AreCutWhereAPersonWouldCutThem) {
+  const auto labels_of = [](const std::string& text) {
+    return coding_of(table_of(text)).columns[0].labels;
+  };
+  EXPECT_THAT(labels_of("sex;h\nm;1,67\nf;1,8\nm;\nm;1,75\n"), testing::ElementsAre("m", "f"));
+  EXPECT_THAT(labels_of("rank,w\n#1,a\nok,b\n#1,b\nok,a\n#1,a\n"),
+              testing::ElementsAre("#1", "ok"));
+  EXPECT_THAT(labels_of("city\nNew York\nSan Jose\nNew York\nNew York\n"),
+              testing::ElementsAre("New York", "San Jose"));
+  EXPECT_THAT(labels_of("zip,x\n00123,a\n00456,a\n00123,b\n01000,b\n00456,a\n00123,a\n"),
+              testing::ElementsAre("00123", "00456", "01000"));
+  EXPECT_THAT(labels_of("@relation r\n@attribute w {NA,EU}\n@data\nNA\n?\nNA\nEU\n"),
+              testing::ElementsAre("NA", "EU"));
+  EXPECT_EQ(table_of("z,cat,,\ny,hen,2,1.5\n").count(), 2);
+  EXPECT_EQ(table_of("x\n1.5\n\"\"\n2.5\n").count(), 3);
+}
+
+TEST_F(Columns, OfFewValuesKeepToThem) {
+  EXPECT_EQ(coding_of(table_of("x\n1.5\n2.5\n3.7\n4.1\n")).columns[0].bins(), 4);
+  const DataFile doses = table_of(rows_from("dose\n", [](int r) {
+    return std::array{"0", "100", "500"}[r % 3];
+  }));
+  EXPECT_THAT(coding_of(doses).columns[0].values, testing::ElementsAre(0, 100, 500));
+  EXPECT_THAT([] { table_of("a,code\nx,12345678901234567\nx,12345678901234568\n"); },
+              refuses("over 15 digits"));
+}
+
 TEST_F(Columns, LoseNoRowToItsGaps) {
   EXPECT_EQ(table_of("kind,x,y,z\ncat,,,\ndog,1,2,3\n,,,\ncat,2,,5\n,,,\n").count(), 4);
   EXPECT_EQ(table_of("0,1,1\n,,\n1,0,1\n").count(), 2);  // a spacer, since no other cell is empty
