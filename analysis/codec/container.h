@@ -17,7 +17,7 @@ class ContainerWriter {
  public:
   ContainerWriter(const fs::path& path, BitsBackCoder& coder, const Coding& coding);
   // Either all blocks of a file have the `details` of cells, or none has.
-  void add_block(const DataRows& rows, const std::vector<uint32_t>& details = {});
+  void add_block(const DataRows& data, const std::vector<uint32_t>& details = {});
   void finish(ImageShape image);
 
  private:

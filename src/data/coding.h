@@ -15,7 +15,7 @@ struct Coding {
   std::vector<Column> columns;
   Decisions decisions;  // whose leaves are the bins
 
-  explicit Coding(std::vector<Column> columns);
+  explicit Coding(std::vector<Column> all);
 
   static std::shared_ptr<const Coding> of_bits(size_t width);
 };

@@ -14,7 +14,7 @@ void Decisions::add_chances(size_t column, const float* logits, double weight,
     const std::array chances{reached[unit - first] - on, on};
     for (const size_t state : {0, 1}) {
       const Node node = next[unit][state];
-      if (node < 0) sums[size_t(~node)] += chances[state];
+      if (node < 0) sums[leaf_of(node)] += chances[state];
       if (node >= 0) reached[size_t(node) - first] = chances[state];
     }
   }
@@ -27,7 +27,7 @@ std::vector<Decisions::Path> Decisions::paths(size_t column) const {
   for (size_t unit = first; unit < firsts[column + 1]; ++unit) {
     for (const bool on : {false, true}) {
       const Node node = next[unit][on ? 1 : 0];
-      auto& path = node < 0 ? to_leaves[size_t(~node)] : to_units[size_t(node) - first];
+      auto& path = node < 0 ? to_leaves[leaf_of(node)] : to_units[size_t(node) - first];
       path = to_units[unit - first];
       path.emplace_back(unit, on);
     }

@@ -28,6 +28,8 @@ struct Decisions {
   // count.
   std::map<size_t, size_t> gap_units = {};  // by column
 
+  static size_t leaf_of(Node node) { return ~size_t(node); }
+
   static Decisions of_bits(size_t columns) {
     Decisions bits{{}, std::vector<std::array<Node, 2>>(columns, {~0, ~1})};
     for (uint32_t c = 0; c <= columns; ++c) bits.firsts.push_back(c);
@@ -65,7 +67,7 @@ struct Decisions {
   size_t walk(size_t column, const Decide& decide) const {
     Node node = leaves(column) > 1 ? Node(firsts[column]) : ~0;
     while (node >= 0) node = next[size_t(node)][decide(size_t(node)) ? 1 : 0];
-    return size_t(~node);
+    return leaf_of(node);
   }
 
   void clear(size_t column, Word* units) const {

@@ -25,6 +25,6 @@ SettledTable settle_table(CellTable& table, Schema& schema);
 
 // Both refuse a last row that is the sum of those above, as spreadsheets have under a table.
 void refuse_totals_in(const CellTable& table);
-void refuse_totals_in(ConstView values);
+void refuse_totals_in(ConstView rows);
 
 }  // namespace helmholtz

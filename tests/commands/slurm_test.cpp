@@ -338,7 +338,8 @@ TEST_F(Submit, TellsItsCommandFromTheValueOfAnOption) {
     for (const char* words : {"--partition=train\n", "--account=evaluate\n", " job study "})
       EXPECT_THAT(script, HasSubstr(words));
   }
-  expect_refusal("helmholtz submit --partition train bars --out run", "takes train, study or");
+  expect_refusal("helmholtz submit --partition train bars --out run",
+                 "takes train, study, tune or");
 }
 
 TEST_F(Submit, ADryRunPrintsTheScriptAndWritesNothing) {

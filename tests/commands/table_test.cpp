@@ -139,6 +139,14 @@ TEST_F(Tables, OfDiscreteColumnsAreCodedWithoutLoss) {
   }
 }
 
+// The run and the file were written by version 0.3.0, from the table that they must give back.
+TEST_F(Tables, ThatWereStoredStillOpen) {
+  fs::copy(source_file("tests/fixtures/cells"), ".");
+  succeed("helmholtz decompress cells.h5 --in cells.hmbb --out back.csv && cmp back.csv cells.csv");
+  EXPECT_NEAR(json_of("helmholtz evaluate cells.h5 --data cells.csv")["log_likelihood_nats"],
+              -4.8498, 1e-3);
+}
+
 TEST_F(Tables, WithGapsSuitAModelOfBitsThatNeverSawOne) {
   write_file("twins.csv",
              fmt::format("{}", fmt::join(std::vector<std::string>(200, "0,0,1\n1,1,0\n"), "")));
@@ -152,7 +160,7 @@ TEST_F(Tables, WithGapsSuitAModelOfBitsThatNeverSawOne) {
               HasSubstr("6 gaps in 3 rows"));
   const nlohmann::json figures = json_of("helmholtz evaluate run --data gaps.csv");
   EXPECT_NEAR(figures["exact_log_likelihood_nats"], std::log(0.5), 0.1);
-  EXPECT_NEAR(figures["log_likelihood_nats"], figures["exact_log_likelihood_nats"], 0.2);
+  EXPECT_EQ(figures["log_likelihood_nats"], figures["exact_log_likelihood_nats"]);
 }
 
 TEST_F(Tables, ThatArePublicWorkWithEveryCommand) {

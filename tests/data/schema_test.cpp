@@ -133,9 +133,11 @@ TEST_F(Schemas, FollowTheTrainingDatasColumnNames) {
                            "d,b,c,a\nx,2,3,1\n", "x,y,z\n1,2,3\n", "a,y,c\n1,2,3\n", "1.0,2,3\n"}) {
     EXPECT_EQ(later_rows(training, "id", text), (Rows{{1, 2, 3}})) << text;
   }
-  for (const char* text : {"b,c,d\n2,3,4\n", "b,a,a\n2,3,4\n", "id,b,c\n9,2,3\n"})
+  for (const char* text : {"b,c,d\n2,3,4\n", "b,a,a\n2,3,4\n"})
     EXPECT_THAT([&] { later_rows(training, "id", text); }, refuses("another order")) << text;
   EXPECT_EQ(later_rows("t,T\n0,0\n", "", "T,t\n2,1\n"), (Rows{{1, 2}}));
+  EXPECT_THAT([&] { later_rows(training, "id", "id,b,c\n9,2,3\n"); },
+              refuses("lacks the column 'a'"));
 }
 
 TEST_F(Schemas, NameTheSeparatorThatStringsOfDigitsLack) {

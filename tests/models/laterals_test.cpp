@@ -85,7 +85,7 @@ TEST_F(LateralRuns, LearnAChainOfBitsAndServeEveryCommand) {
       " train --data chain.csv --lateral data --hidden 4 --steps 2000 --shards 2 --out ";
   succeed("helmholtz" + train + "run --jobs 1; " + on_ranks(2) + train + "ranks");
   expect_same_runs("run", "ranks");
-  const nlohmann::json figures = json_of("helmholtz evaluate run --data chain.csv");
+  const nlohmann::json figures = json_of("helmholtz evaluate run --data chain.csv --samples 1000");
   EXPECT_NEAR(figures["exact_log_likelihood_nats"], -(std::log(2) + 39 * 0.3251), 0.2);
   EXPECT_NEAR(figures["log_likelihood_nats"], figures["exact_log_likelihood_nats"], 0.01);
   succeed(

@@ -77,6 +77,7 @@ TEST(WeightDecay, ShrinksTheWeightsOfEitherModelAndLeavesTheBiases) {
                                    {"steps", "1"},
                                    {"batch", "1"},
                                    {"constraint", "none"},
+                                   {"samples", "5"},
                                    {"weight-decay", decay}})
                               .settings;
       settings.data.dimensions = 3;

@@ -1,5 +1,6 @@
 #include "models/helmholtz/free_energy.h"
 
+#include <map>
 #include <memory>
 #include <numbers>
 #include <numeric>
@@ -19,35 +20,53 @@ constexpr double kBitsPerNat = std::numbers::log2e;
 // For the free energy, where the likelihood comes from annealing.
 constexpr size_t kUsualSamples = 1000;
 
-// The columns of an example's measurements; the layers' shares come last.
+// The columns of an example's measurements; the layers' shares follow, and then any shortfall.
 enum Quantity : size_t {
   kFreeEnergy,
   kEntropy,
   kSleepObjective,
   kLogLikelihood,
   kEffectiveSamples,
-  kShortfall,
   kExactLogLikelihood,
   kFirstShare
 };
 
-RowLikelihood anneal_row(Posterior& posterior, const DataRows& row, uint64_t seed) {
-  Stream stream(seed, Purpose::annealing, 0, checksum(bytes_of(row.states.row(0))));
-  return posterior.log_likelihood(row, stream);
-}
+// The default estimate of a row's likelihood, which for a small machine is no estimate but the sum.
+class RowEstimator {
+ public:
+  RowEstimator(Machine machine, uint64_t seed)
+      : machine_(std::move(machine)), posterior_(machine_), seed_(seed) {}
+  RowEstimator(const RowEstimator&) = delete;  // the posterior refers to the machine
+
+  RowLikelihood operator()(const DataRows& row) {
+    if (Enumeration::is_cheap(machine_)) {
+      const bool cells = row.counted.rows > 0;
+      const double exact =
+          enumerations_.try_emplace(cells, machine_, cells).first->second.log_probability(row);
+      if (!std::isnan(exact)) return {exact};
+    }
+    Stream stream(seed_, Purpose::annealing, 0, checksum(bytes_of(row.states.row(0))));
+    return posterior_.log_likelihood(row, stream);
+  }
+
+ private:
+  Machine machine_;
+  Posterior posterior_;
+  std::map<bool, Enumeration> enumerations_;
+  uint64_t seed_;
+};
 
 class Meter {
  public:
   Meter(Machine machine, const Examples& examples, const EvaluationRequest& request, uint64_t seed)
       : machine_(std::move(machine)), examples_(examples), request_(request), seed_(seed) {
-    if (request.samples.is_auto()) posterior_.emplace(machine_);
+    if (request.samples.is_auto()) estimator_.emplace(machine_, seed);
     request_.samples.settle(kUsualSamples);
     if (request.exact) enumeration_.emplace(machine_, examples.counted.rows() > 0);
   }
 
-  Meter(const Meter&) = delete;  // the posterior refers to the machine
-
-  size_t quantities() const { return kFirstShare + machine_.depth() + 1; }
+  size_t shortfall() const { return kFirstShare + machine_.depth() + 1; }
+  size_t quantities() const { return shortfall() + (estimator_ ? 1 : 0); }
   size_t block_rows() const { return std::max<size_t>(1, kSweepRows / request_.samples); }
   uint64_t blocks() const { return divide_up(request_.rows, block_rows()); }
 
@@ -70,10 +89,10 @@ class Meter {
       values[kSleepObjective] = sleep_objective;
       values[kLogLikelihood] = weights_[r].log() - std::log(*request_.samples);
       values[kEffectiveSamples] = weights_[r].effective_samples();
-      if (posterior_) {
-        const RowLikelihood annealed = anneal_row(*posterior_, data.slice(r, 1), seed_);
+      if (estimator_) {
+        const RowLikelihood annealed = (*estimator_)(data.slice(r, 1));
         values[kLogLikelihood] = annealed.nats;
-        values[kShortfall] = annealed.shortfall;
+        values[shortfall()] = annealed.shortfall;
       }
       if (enumeration_)
         values[kExactLogLikelihood] = enumeration_->log_probability(data.slice(r, 1));
@@ -93,8 +112,8 @@ class Meter {
     if (request_.samples > 1) {
       figures.push_back({"log_likelihood", "nats", total.mean(kLogLikelihood)});
       figures.push_back({"log_likelihood_stderr", "nats", total.standard_error(kLogLikelihood)});
-      if (posterior_)
-        figures.push_back({"log_likelihood_shortfall", "nats", total.mean(kShortfall)});
+      if (estimator_)
+        figures.push_back({"log_likelihood_shortfall", "nats", total.mean(shortfall())});
       figures.push_back({"effective_samples", "", total.mean(kEffectiveSamples)});
     }
     if (enumeration_) {
@@ -143,7 +162,7 @@ class Meter {
   EvaluationRequest request_;
   uint64_t seed_;
   std::optional<Enumeration> enumeration_;
-  std::optional<Posterior> posterior_;
+  std::optional<RowEstimator> estimator_;
   Sweep sweep_;
   Sweep dreams_;
   std::vector<double> values_;
@@ -190,16 +209,16 @@ Evaluation plan_machine_evaluation(const Fitted& model, const Examples& examples
 }
 
 LikelihoodMeter machine_likelihoods(const Fitted& model, Auto<size_t> samples) {
-  const auto machine = std::make_shared<Machine>(machine_of(model));
-  const auto posterior = std::make_shared<Posterior>(*machine);
+  const Machine machine = machine_of(model);
+  const auto estimator = std::make_shared<RowEstimator>(machine, model.settings.data.seed);
   return [=, seed = model.settings.data.seed](const Examples& examples) {
     std::vector<RowLikelihood> found(examples.count());
     Matrix sampled;
     if (!samples.is_auto())  // each block with random numbers of its own
-      sampled = score_examples(*machine, examples, Score::log_likelihood_in_nats, samples,
+      sampled = score_examples(machine, examples, Score::log_likelihood_in_nats, samples,
                                checksum(bytes_of(examples.bits.view().row(0)), uint32_t(seed)));
     for (size_t r = 0; r < found.size(); ++r) {
-      found[r] = samples.is_auto() ? anneal_row(*posterior, examples.rows().slice(r, 1), seed)
+      found[r] = samples.is_auto() ? (*estimator)(examples.rows().slice(r, 1))
                                    : RowLikelihood{*sampled[r]};
       if (samples.is_auto()) found[r].nats -= examples.cost_offset(r) / kBitsPerNat;
     }
