@@ -50,8 +50,10 @@ find_package(PkgConfig REQUIRED)
 pkg_check_modules(OpenBLAS REQUIRED IMPORTED_TARGET openblas)
 pkg_check_modules(Highway REQUIRED IMPORTED_TARGET libhwy>=1.0.3)
 pkg_check_modules(Zip REQUIRED IMPORTED_TARGET libzip)
-pkg_check_modules(Matio REQUIRED matio>=1.5.20)
 pkg_check_modules(Exif REQUIRED IMPORTED_TARGET libexif)
+# matio's pkg-config file needs one of HDF5, which conda-forge does not have.
+find_path(MATIO_HEADERS matio.h REQUIRED)
+find_library(MATIO_LIBRARY matio REQUIRED)
 
 add_compile_options(-Wall -Wextra -Wpedantic -Wshadow=local -Wno-missing-field-initializers
   $<$<BOOL:${HELMHOLTZ_WERROR}>:-Werror>)
@@ -89,10 +91,8 @@ if(HELMHOLTZ_SANITIZE)  # these keep the kernels' vectors out of memory
 endif()
 add_folder(formats src/formats PUBLIC core PRIVATE hdf5::hdf5_hl hdf5::hdf5 ZLIB::ZLIB PNG::PNG
   JPEG::JPEG PkgConfig::Exif PkgConfig::Zip nlohmann_json::nlohmann_json)
-# Only matio itself: its pkg-config file may name an HDF5 that is not where it says.
-find_library(MATIO_LIBRARY matio HINTS ${Matio_LIBRARY_DIRS} ${Matio_LIBDIR} REQUIRED)
 target_link_libraries(formats PRIVATE ${MATIO_LIBRARY})
-target_include_directories(formats SYSTEM PRIVATE ${Matio_INCLUDEDIR})
+target_include_directories(formats SYSTEM PRIVATE ${MATIO_HEADERS})
 add_folder(data src/data PUBLIC formats math PRIVATE Boost::headers)
 add_folder(settings src/settings PUBLIC data)
 add_folder(models src/models PUBLIC settings)

@@ -61,7 +61,8 @@ void read_sparse_variable(const matvar_t& variable, RowSink& rows) {
 
 void read_matlab_file(const fs::path& path, const std::string& array, RowSink& rows) {
   matio_complaint().clear();
-  Mat_LogInitFunc("", [](int level, char* message) {
+  // The message is const only from some version of matio on.
+  Mat_LogInitFunc("", [](int level, auto* message) {
     if (level <= (MATIO_LOG_LEVEL_CRITICAL)) matio_complaint() = message;
   });
   const std::unique_ptr<mat_t, int (*)(mat_t*)> file(Mat_Open(path.c_str(), MAT_ACC_RDONLY),
