@@ -3,7 +3,6 @@
 #include "formats/checksum.h"
 #include "formats/files.h"
 #include "math/random.h"
-#include "models/helmholtz/laterals.h"
 
 namespace helmholtz {
 namespace {
@@ -40,7 +39,8 @@ BitsBackCoder::BitsBackCoder(const Machine& machine)
     : decisions_(machine.decisions),
       generative_(machine.generative.begin(), machine.generative.end()),
       recognition_(machine.recognition.begin(), machine.recognition.end()),
-      lateral_(machine.lateral.begin(), machine.lateral.end()) {
+      lateral_(machine.lateral.begin(), machine.lateral.end()),
+      data_direction_(machine.data_direction) {
   for (const IntegerLayer& layer : generative_) layers_.emplace_back(layer.width());
   layers_.emplace_back(0);
 }
@@ -59,7 +59,8 @@ uint32_t BitsBackCoder::fingerprint() const {
 void BitsBackCoder::add_laterals_of(size_t layer, size_t unit) {
   const int32_t* weights = &lateral_[layer].values()[unit * padded(lateral_[layer].width())];
   add_lateral_row(unit, reinterpret_cast<const uint32_t*>(weights),
-                  std::span(reinterpret_cast<uint32_t*>(logits_.data()), logits_.size()));
+                  std::span(reinterpret_cast<uint32_t*>(logits_.data()), logits_.size()),
+                  direction(layer));
 }
 
 void BitsBackCoder::sum_logits(size_t layer) {
@@ -70,19 +71,33 @@ void BitsBackCoder::sum_logits(size_t layer) {
     add_laterals_of(layer, units.rows[i]);
 }
 
+void BitsBackCoder::push_unit(BitStack& stack, size_t layer, size_t unit) {
+  stack.push(get_bit(layers_[layer].bits.data(), unit), chance_of(logits_[unit]), 0);
+}
+
+bool BitsBackCoder::pop_unit(BitStack& stack, size_t layer, size_t unit) {
+  const bool on = stack.pop(chance_of(logits_[unit]), 0);
+  set_bit(layers_[layer].bits.data(), unit, on);
+  if (on && layer < lateral_.size()) add_laterals_of(layer, unit);
+  return on;
+}
+
 void BitsBackCoder::push_generated(BitStack& stack, size_t layer) {
   if (layer >= lateral_.size())
     return push_layer(stack, generative_[layer].logits(layers_[layer + 1]), 0, layers_[layer]);
   sum_logits(layer);
-  push_layer(stack, logits_, 0, layers_[layer]);
+  for (size_t turn = logits_.size(); turn-- > 0;)
+    push_unit(stack, layer, in_turn(turn, logits_.size(), direction(layer)));
 }
 
 // A missing cell gives the later ones nothing, on both sides alike.
 void BitsBackCoder::push_cells(BitStack& stack, const Word* counted) {
   sum_logits(0);
-  for (size_t unit = decisions_->units(); unit-- > 0;) {
-    if (get_bit(counted, unit))
-      stack.push(get_bit(layers_[0].bits.data(), unit), chance_of(logits_[unit]), 0);
+  for (size_t turn = decisions_->columns(); turn-- > 0;) {
+    const size_t column = in_turn(turn, decisions_->columns(), data_direction_);
+    for (size_t unit = decisions_->firsts[column + 1]; unit-- > decisions_->firsts[column];) {
+      if (get_bit(counted, unit)) push_unit(stack, 0, unit);
+    }
   }
 }
 
@@ -91,15 +106,10 @@ void BitsBackCoder::pop_cells(BitStack& stack, const Word* modelled) {
   std::ranges::fill(units.bits, 0);
   units.count = 0;
   sum_logits(0);
-  const auto pop = [&](size_t unit) {
-    const bool on = stack.pop(chance_of(logits_[unit]), 0);
-    set_bit(units.bits.data(), unit, on);
-    if (on && !lateral_.empty()) add_laterals_of(0, unit);
-    return on;
-  };
-  for (size_t column = 0; column < decisions_->columns(); ++column) {
+  for (size_t turn = 0; turn < decisions_->columns(); ++turn) {
+    const size_t column = in_turn(turn, decisions_->columns(), data_direction_);
     if (get_bit(modelled, column)) {
-      decisions_->walk(column, pop);
+      decisions_->walk(column, [&](size_t unit) { return pop_unit(stack, 0, unit); });
     } else {
       decisions_->mark_gap(column, units.bits.data());
     }
@@ -113,11 +123,8 @@ void BitsBackCoder::pop_generated(BitStack& stack, size_t layer) {
   if (layer >= lateral_.size()) return pop_layer(stack, logits, 0, units);
   logits_.assign(logits.begin(), logits.end());
   std::ranges::fill(units.bits, 0);
-  for (size_t unit = 0; unit < units.units; ++unit) {
-    if (!stack.pop(chance_of(logits_[unit]), 0)) continue;
-    set_bit(units.bits.data(), unit);
-    add_laterals_of(layer, unit);
-  }
+  for (size_t turn = 0; turn < units.units; ++turn)
+    pop_unit(stack, layer, in_turn(turn, units.units, direction(layer)));
   list_active_units(units);
 }
 

@@ -26,15 +26,21 @@ class BitsBackCoder {
   // With the generative probabilities, given the layer above.
   void push_generated(BitStack& stack, size_t layer);
   void pop_generated(BitStack& stack, size_t layer);
+  void push_unit(BitStack& stack, size_t layer, size_t unit);  // by `logits_`
+  bool pop_unit(BitStack& stack, size_t layer, size_t unit);
   void push_cells(BitStack& stack, const Word* counted);
   void pop_cells(BitStack& stack, const Word* modelled);
   void sum_logits(size_t layer);  // with the lateral sums of all its units that are on
   void add_laterals_of(size_t layer, size_t unit);
+  Direction direction(size_t layer) const {
+    return layer == 0 ? data_direction_ : Direction::forward;
+  }
 
   std::shared_ptr<const Decisions> decisions_;
   std::vector<IntegerLayer> generative_;
   std::vector<IntegerLayer> recognition_;
   std::vector<IntegerLayer> lateral_;
+  Direction data_direction_;
   std::vector<int32_t> logits_;   // with their lateral sums
   std::vector<Activity> layers_;  // and one of no units above the top
 };

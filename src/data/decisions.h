@@ -53,15 +53,6 @@ struct Decisions {
     return missing;
   }
 
-  // Those of them that come before a known one, which lateral weights make its causes.
-  std::vector<size_t> missing_causes(const Word* counted) const {
-    std::vector<size_t> missing = missing_columns(counted);
-    size_t end = units();
-    while (end > 0 && !get_bit(counted, end - 1)) --end;
-    std::erase_if(missing, [&](size_t column) { return firsts[column] >= end; });
-    return missing;
-  }
-
   // Follows `decide(unit)` from the column's root, and returns the leaf.
   template <class Decide>
   size_t walk(size_t column, const Decide& decide) const {

@@ -26,7 +26,7 @@ TEST_F(Compression, RestoresAnyRowsUnderAnyModelOnAnyInstructionSet) {
     for (size_t& units : hidden) units = 1 + stream.below(90);
     const State state = reference::random_machine(
         width, hidden, trial, std::array{0.0F, 0.3F, 3.0F, 1e3F, 1e30F}[trial % 5],
-        Laterals(trial % 3));
+        Laterals(trial % 3), trial % 11 < 5 ? LateralOrder::backward : LateralOrder::forward);
     const BitMatrix rows = random_rows(trial % 7 == 0 ? 1 : 1 + stream.below(50), width,
                                        std::array{0.0, 1.0, 0.1, 0.5}[trial % 4], stream);
     use_instruction_set(sets[trial % sets.size()]);

@@ -129,7 +129,7 @@ TEST_F(Tables, OfDiscreteColumnsAreCodedWithoutLoss) {
   succeed(
       "cut -d, -f2,3,5 pets.csv | sed 's/NA//g; s/=//' > discrete.csv; printf "
       "'cat,40,TRUE\\ndog,2.5,\\n' | cat discrete.csv - > more.csv");
-  for (const char* options : {"", "--lateral all"}) {
+  for (const char* options : {"", "--lateral all", "--lateral data --lateral-order backward"}) {
     succeed(fmt::format("rm -rf run; helmholtz train --data discrete.csv --steps 500 {} --out run",
                         options));
     const nlohmann::json printed =

@@ -63,15 +63,23 @@ double probability_of(const Machine& machine, RowOfBins bins) {
   return sum;
 }
 
-struct CellMachines : testing::TestWithParam<Laterals> {
-  CellMachines() { machine.decisions = {coding, &coding->decisions}; }
+struct CellMachines : testing::TestWithParam<const char*> {
+  CellMachines() { machine.decisions = decisions; }
 
+  State random_machine(float scale) const {
+    return reference::random_machine(
+        8, {4, 2}, 11, scale, kind == "none" ? Laterals::none : Laterals::all,
+        kind == "backward" ? LateralOrder::backward : LateralOrder::forward, decisions);
+  }
+
+  std::string kind = GetParam();  // of its lateral weights
   std::shared_ptr<const Coding> coding = small_coding();
-  State state = reference::random_machine(8, {4, 2}, 11, 1.5F, GetParam());
+  std::shared_ptr<const Decisions> decisions{coding, &coding->decisions};
+  State state = random_machine(1.5F);
   Machine machine = machine_in(state);
   Stream stream{1, Purpose::sampling, 0, 0};
 };
-INSTANTIATE_TEST_SUITE_P(Each, CellMachines, testing::Values(Laterals::none, Laterals::all));
+INSTANTIATE_TEST_SUITE_P(Each, CellMachines, testing::Values("none", "forward", "backward"));
 
 TEST_P(CellMachines, HaveProbabilitiesThatSumToOneAndAreThoseOfTheFantasies) {
   constexpr size_t kDraws = 100'000;
@@ -141,7 +149,7 @@ TEST_P(CellMachines, AreImputedAndDrawnAsEnumerationHasItEvenGivenRareOnes) {
 
 // With many samples, reweighted wake-sleep follows the gradient of the known cells' likelihood.
 TEST_P(CellMachines, TrainOnTheLikelihoodOfTheKnownOnes) {
-  constexpr RowOfBins kRow{-1, 2, 1};
+  const RowOfBins row = kind == "backward" ? RowOfBins{1, -1, 1} : RowOfBins{-1, 2, 1};
   constexpr size_t kSteps = 60;
   const Settings settings = resolve({{"data", "table"},
                                      {"hidden", "4-2"},
@@ -152,11 +160,11 @@ TEST_P(CellMachines, TrainOnTheLikelihoodOfTheKnownOnes) {
                                      {"batch", "10"},
                                      {"samples", "2000"},
                                      {"smoothing", "0"},
-                                     {"lateral", GetParam() == Laterals::all ? "all" : "none"}})
+                                     {"lateral", kind == "none" ? "none" : "all"}})
                                 .settings;
-  Dataset data{.settings = settings.data, .width = 8, .shards = {copies_of_cells(kRow, 10)}};
+  Dataset data{.settings = settings.data, .width = 8, .shards = {copies_of_cells(row, 10)}};
   data.profile.coding = coding;
-  const State start = reference::random_machine(8, {4, 2}, 11, 0.5F, GetParam());
+  const State start = random_machine(0.5F);
   const auto trainer = settings.family->make_trainer(settings, data);
   std::vector<double> mean(start.values().size());
   for (size_t step = 0; step < kSteps; ++step) {
@@ -171,7 +179,7 @@ TEST_P(CellMachines, TrainOnTheLikelihoodOfTheKnownOnes) {
           array.offset + i / array.cols() * row_stride(array.cols()) + i % array.cols();
       const auto moved_by = [&](float change) {
         (state = start).values()[at] += change;
-        return std::log(probability_of(machine_in(state), kRow));
+        return std::log(probability_of(machine, row));
       };
       EXPECT_NEAR(mean[at], (moved_by(0.01F) - moved_by(-0.01F)) / 0.02, 0.01)
           << array.name << ' ' << i;

@@ -3,6 +3,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "formats/hdf5.h"
 #include "math/processor.h"
 #include "models/helmholtz/enumeration.h"
 #include "models/helmholtz/sweep.h"
@@ -12,9 +13,9 @@
 namespace helmholtz {
 namespace {
 
-TEST(Lateral, ProbabilitiesSumToOneAndAreThoseOfTheSamples) {
+void expect_probabilities_of_samples(LateralOrder order) {
   constexpr size_t kDraws = 200'000;
-  const State state = reference::random_machine(5, {7, 2}, 3, 1, Laterals::all);
+  const State state = reference::random_machine(5, {7, 2}, 3, 1, Laterals::all, order);
   const Machine machine = machine_in(state);
   Sweep sweep;
   Stream stream(1, Purpose::sampling, 0, 0);
@@ -32,12 +33,17 @@ TEST(Lateral, ProbabilitiesSumToOneAndAreThoseOfTheSamples) {
   EXPECT_NEAR(total, 1, 1e-5);
 }
 
+TEST(Lateral, ProbabilitiesSumToOneAndAreThoseOfTheSamples) {
+  expect_probabilities_of_samples(LateralOrder::forward);
+  expect_probabilities_of_samples(LateralOrder::backward);
+}
+
 using LateralKernels = OnEachInstructionSet;
 INSTANTIATE_TEST_SUITE_P(Each, LateralKernels, testing::ValuesIn(instruction_sets()));
 
 // With logits of zero, a step of rate 2 adds 1 to a weight if both its units are on, and takes 1
 // off if only its source is.
-TEST_P(LateralKernels, ConnectEachUnitToTheLaterOnesOfItsGroupAtAnyWidth) {
+void expect_connections_to_later_units(Direction direction) {
   Stream stream(1, Purpose::test_data, 0, 0);
   for (const size_t width : {1, 33, 300, 2048, 2100}) {
     const size_t group = width > 2048 ? 256 : width;
@@ -51,15 +57,16 @@ TEST_P(LateralKernels, ConnectEachUnitToTheLaterOnesOfItsGroupAtAnyWidth) {
     }
     Matrix lateral(width, group);
     LayerScratch scratch;
-    gradient.apply_laterally(lateral, {.rate = 2}, 0, scratch);
+    gradient.apply_laterally(lateral, direction, {.rate = 2}, 0, scratch);
     Matrix sums;
-    lateral_sums(lateral, rows, scratch.product, sums);
+    lateral_sums(lateral, direction, rows, scratch.product, sums);
     for (size_t to = width - 1; to < width; to -= 13) {
       double sum = 0;
       for (size_t from = to / group * group; from < std::min(width, (to / group + 1) * group);
            ++from) {
         int weight = 0;
-        for (size_t r = 0; r < rows.rows() && from < to; ++r)
+        for (size_t r = 0;
+             r < rows.rows() && (direction == Direction::forward ? from < to : from > to); ++r)
           weight += int(get_bit(rows[r], from)) * (get_bit(rows[r], to) ? 1 : -1);
         ASSERT_NEAR(lateral[from][to % group], weight, 1e-3) << width << ' ' << from << ' ' << to;
         sum += get_bit(rows[7], from) ? weight : 0;
@@ -67,6 +74,11 @@ TEST_P(LateralKernels, ConnectEachUnitToTheLaterOnesOfItsGroupAtAnyWidth) {
       ASSERT_NEAR(sums[7][to], sum, 0.05) << width << ' ' << to;
     }
   }
+}
+
+TEST_P(LateralKernels, ConnectEachUnitToTheLaterOnesOfItsGroupAtAnyWidth) {
+  expect_connections_to_later_units(Direction::forward);
+  expect_connections_to_later_units(Direction::backward);
 }
 
 using LateralRuns = InScratch;
@@ -96,6 +108,21 @@ TEST_F(LateralRuns, LearnAChainOfBitsAndServeEveryCommand) {
   EXPECT_EQ(rows_in("back.csv"), rows_in("chain.csv"));
   EXPECT_LT(fs::file_size("chain.hmbb"), 4000 * 20 / 8);
   EXPECT_THAT(read_file("run/report.html"), testing::HasSubstr("alt=\"laterals\""));
+
+  // An even seed goes backward, and a run that starts from it does so whatever its own seed.
+  succeed("helmholtz" + train +
+          "even --jobs 1 --lateral-order alternate --seed 2 && helmholtz train --from even --seed "
+          "3 --steps 10 --out child");
+  for (const std::string run : {"even", "child"}) {
+    const auto weights =
+        hdf5::Node::open(run + "/run.h5")["generative/layer0/lateral"].values<float>();
+    EXPECT_GT(weights[11 * 40 + 10], 3) << run;
+    EXPECT_EQ(weights[10 * 40 + 11], 0) << run;
+  }
+  EXPECT_NEAR(json_of("helmholtz evaluate even --data chain.csv")["exact_log_likelihood_nats"],
+              figures["exact_log_likelihood_nats"], 0.1);
+  expect_refusal("helmholtz train --from even --lateral-order forward --out turned",
+                 "lateral-order");
 }
 
 }  // namespace

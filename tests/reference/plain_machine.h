@@ -17,24 +17,40 @@ inline double log_sigmoid(double x) {
   return std::min(x, 0.0) - std::log1p(std::exp(-std::abs(x)));
 }
 
-inline double log_probability(ConstView layer, Word from, Word to, ConstView lateral = {},
-                              Word counted = ~Word{0}) {
+// Whether a lateral weight can lead from one unit of a layer to another.
+inline bool comes_before(const Machine& machine, size_t layer, size_t from, size_t to) {
+  if (machine.direction(layer) == Direction::forward) return from < to;
+  if (!machine.decisions) return from > to;
+  const std::vector<uint32_t>& firsts = machine.decisions->firsts;
+  return from < firsts.back() &&
+         std::ranges::upper_bound(firsts, from) > std::ranges::upper_bound(firsts, to);
+}
+
+inline double logit_of(ConstView layer, Word from, size_t unit) {
+  double logit = layer[layer.rows - 1][unit];
+  for (size_t r = 0; r + 1 < layer.rows; ++r) logit += get_bit(&from, r) ? layer[r][unit] : 0;
+  return logit;
+}
+
+inline double log_probability(ConstView layer, Word from, Word to) {
   double sum = 0;
-  for (size_t c = 0; c < layer.cols; ++c) {
-    double logit = layer[layer.rows - 1][c];
-    for (size_t r = 0; r + 1 < layer.rows; ++r) logit += get_bit(&from, r) ? layer[r][c] : 0;
-    for (size_t r = 0; r < c && lateral.rows > 0; ++r) logit += get_bit(&to, r) ? lateral[r][c] : 0;
-    if (get_bit(&counted, c)) sum += log_sigmoid(get_bit(&to, c) ? logit : -logit);
-  }
+  for (size_t c = 0; c < layer.cols; ++c)
+    sum += log_sigmoid((get_bit(&to, c) ? 1 : -1) * logit_of(layer, from, c));
   return sum;
 }
 
 inline double log_p(const Machine& machine, const Pattern& states, Word counted = ~Word{0}) {
   double sum = 0;
   for (size_t l = 0; l < states.size(); ++l) {
-    sum += log_probability(machine.generative[l], l + 1 < states.size() ? states[l + 1] : 0,
-                           states[l], machine.has_laterals(l) ? machine.lateral[l] : ConstView{},
-                           l == 0 ? counted : ~Word{0});
+    for (size_t c = 0; c < machine.width(l); ++c) {
+      double logit = logit_of(machine.generative[l], l + 1 < states.size() ? states[l + 1] : 0, c);
+      for (size_t r = 0; r < machine.width(l) && machine.has_laterals(l); ++r) {
+        if (comes_before(machine, l, r, c) && get_bit(&states[l], r))
+          logit += machine.lateral[l][r][c];
+      }
+      if (l > 0 || get_bit(&counted, c))
+        sum += log_sigmoid(get_bit(&states[l], c) ? logit : -logit);
+    }
   }
   return sum;
 }
@@ -93,13 +109,23 @@ inline double over_fantasies(const Machine& machine,
 }
 
 inline State random_machine(size_t width, const std::vector<size_t>& hidden, uint64_t seed,
-                            float scale = 1, Laterals laterals = Laterals::none) {
-  State state(machine_arrays(width, hidden, laterals), 0);
+                            float scale = 1, Laterals laterals = Laterals::none,
+                            LateralOrder order = LateralOrder::forward,
+                            std::shared_ptr<const Decisions> decisions = {}) {
+  State state(machine_arrays(width, hidden, laterals, order), 0);
   Stream stream(seed, Purpose::initial_weights, 0, 0);
   for (const Array& array : state.arrays()) stream.fill_normal(state[array.name]);
   for (float& value : state.values()) value *= scale;
-  for (const View& lateral : connections_in(state).lateral) {
-    for (size_t r = 0; r < lateral.rows; ++r) std::fill_n(lateral[r], r % lateral.cols + 1, 0.0F);
+  if (state.arrays()[0].name.ends_with("direction")) state.values()[0] = -1;
+  Machine machine = machine_in(state);
+  machine.decisions = std::move(decisions);
+  for (size_t l = 0; machine.has_laterals(l); ++l) {
+    const View lateral = connections_in(state).lateral[l];
+    for (size_t r = 0; r < lateral.rows; ++r) {
+      for (size_t c = 0; c < lateral.cols; ++c) {
+        if (!comes_before(machine, l, r, r / lateral.cols * lateral.cols + c)) lateral[r][c] = 0;
+      }
+    }
   }
   return state;
 }

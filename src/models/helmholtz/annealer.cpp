@@ -88,7 +88,8 @@ void Annealer::guess(const DataRows& row, Stream& stream) {
     count_states(1.0F / kGuesses);
   }
   const bool has_causes_missing = row.counted.rows > 0 && machine_.has_laterals(0);
-  moved_columns_ = has_causes_missing ? machine_.decisions->missing_causes(row.counted[0])
+  moved_columns_ = has_causes_missing ? missing_causes(*machine_.decisions, machine_.data_direction,
+                                                       row.counted[0])
                                       : std::vector<size_t>();
 }
 

@@ -4,12 +4,11 @@
 #include <cmath>
 
 #include "math/random.h"
-#include "models/helmholtz/laterals.h"
 #include "models/helmholtz/machine.h"
 
 namespace helmholtz {
 
-// For one row. Under lateral weights the columns must come in their order.
+// For one row. Under lateral weights the columns must come in turn.
 struct CellDrawer {
   const Machine& machine;
   std::span<float> logits;  // they gain the lateral sums of what is drawn
@@ -25,7 +24,8 @@ struct CellDrawer {
       chance *= on ? probability : 1 - probability;
       set_bit(states, unit, on);
       set_bit(counted, unit);
-      if (on && machine.has_laterals(0)) add_lateral_row(unit, machine.lateral[0][unit], logits);
+      if (on && machine.has_laterals(0))
+        add_lateral_row(unit, machine.lateral[0][unit], logits, machine.data_direction);
       return on;
     });
     return std::log(chance);

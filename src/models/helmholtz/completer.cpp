@@ -13,7 +13,8 @@ Explanation::Layer Completer::completed(const Explanation& explanation, Stream& 
   std::vector<Word> counted = explanation.counted;
   const CellDrawer drawer{machine_, std::span(data.logits).first(machine_.width(0)),
                           data.states.data(), counted.data()};
-  for (const size_t column : machine_.decisions->missing_columns(counted.data()))
+  for (const size_t column :
+       missing_in_turn(*machine_.decisions, machine_.data_direction, counted.data()))
     drawer.draw(column, stream);
   return data;
 }
@@ -31,14 +32,13 @@ std::vector<std::vector<double>> Completer::chances(const DataRows& row,
   std::vector<std::vector<double>> sums;
   for (const size_t column : columns) sums.emplace_back(decisions.leaves(column));
   posterior_.draw(row, kImputingChains * run, run, stream, [&](const Explanation& explanation) {
-    const Explanation::Layer data =
-        lateral ? completed(explanation, stream) : explanation.layers[0];
-    for (size_t i = 0; i < columns.size(); ++i) {
-      if (lateral) {
+    if (lateral) {
+      const Explanation::Layer data = completed(explanation, stream);
+      for (size_t i = 0; i < columns.size(); ++i)
         sums[i][decisions.leaf_in(columns[i], data.states.data())] += weight;
-      } else {
-        decisions.add_chances(columns[i], data.logits.data(), weight, sums[i]);
-      }
+    } else {
+      for (size_t i = 0; i < columns.size(); ++i)
+        decisions.add_chances(columns[i], explanation.layers[0].logits.data(), weight, sums[i]);
     }
   });
   return sums;

@@ -7,7 +7,6 @@
 #include "math/dense.h"
 #include "math/log_sum.h"
 #include "math/units.h"
-#include "models/helmholtz/laterals.h"
 
 namespace helmholtz {
 namespace {
@@ -53,12 +52,13 @@ Enumeration::Enumeration(const Machine& machine, bool for_cells) : decisions_(ma
     table_ = by_states ? std::move(layer.logits) : transpose(layer.logits);
     by_states_ = by_states;
     lateral_ = machine.has_laterals(l) ? machine.lateral[l] : ConstView{};
+    direction_ = machine.direction(l);
   }
 }
 
 double Enumeration::log_probability_by_states(const DataRows& row) {
   const size_t block = std::min<size_t>(table_.rows(), 64);
-  if (lateral_.rows > 0) lateral_sums(lateral_, row.states, scratch_.product, joint_);
+  if (lateral_.rows > 0) lateral_sums(lateral_, direction_, row.states, scratch_.product, joint_);
   below_.logits.reshape(block, table_.cols());
   LogSum total;
   for (size_t first = 0; first < table_.rows(); first += block) {
@@ -88,7 +88,8 @@ double Enumeration::log_probability(const DataRows& row) {
   if (row.counted.rows > 0) {
     constexpr double kMostCompletions = 1024;
     const std::vector<size_t> missing =
-        lateral_.rows > 0 ? decisions_->missing_causes(row.counted[0]) : std::vector<size_t>();
+        lateral_.rows > 0 ? missing_causes(*decisions_, direction_, row.counted[0])
+                          : std::vector<size_t>();
     double completions = 1;
     for (const size_t column : missing) completions *= double(decisions_->leaves(column));
     if (completions > kMostCompletions) return kNotANumber;

@@ -33,6 +33,7 @@ class Enumeration {
   // table is [h, units], and the constant is log p(h) alone.
   bool by_states_ = false;
   ConstView lateral_;
+  Direction direction_ = Direction::forward;
   std::shared_ptr<const Decisions> decisions_;
   Conditional below_;
 

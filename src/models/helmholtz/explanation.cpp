@@ -1,7 +1,6 @@
 #include "models/helmholtz/explanation.h"
 
 #include "math/units.h"
-#include "models/helmholtz/laterals.h"
 
 namespace helmholtz {
 
@@ -35,7 +34,7 @@ void Explanation::refresh() {
                               bias_of(machine.generative[l]),
                               {layers[l].logits.data(), 1, width, padded(width)});
     if (machine.has_laterals(l))
-      lateral_sums(machine.lateral[l], states_of(l), scratch_.product, sums_);
+      lateral_sums(machine.lateral[l], machine.direction(l), states_of(l), scratch_.product, sums_);
     accept(l, machine.has_laterals(l) ? try_shift(l, sums_[0], 1)
                                       : try_shift(l, layers[l].logits.data(), 0));
   }
@@ -76,7 +75,8 @@ const float* Explanation::lateral_row(size_t layer, size_t unit) {
   const ConstView lateral = machine_->lateral[layer];
   if (lateral.cols == lateral.rows) return lateral[unit];
   shift_.assign(padded(lateral.rows), 0);
-  add_lateral_row(unit, lateral[unit], std::span(shift_).first(lateral.rows));
+  add_lateral_row(unit, lateral[unit], std::span(shift_).first(lateral.rows),
+                  machine_->direction(layer));
   return shift_.data();
 }
 
@@ -107,7 +107,8 @@ bool Explanation::try_cell(size_t column, const std::vector<Word>& states,
   for (const bool on : {false, true}) {
     for (size_t unit = decisions.firsts[column]; unit < decisions.firsts[column + 1]; ++unit) {
       if (get_bit(states.data(), unit) == on && get_bit(layers[0].states.data(), unit) != on)
-        add_lateral_row(unit, machine_->lateral[0][unit], std::span(shift_).first(width));
+        add_lateral_row(unit, machine_->lateral[0][unit], std::span(shift_).first(width),
+                        machine_->data_direction);
     }
     if (!on) std::ranges::transform(shift_, shift_.begin(), std::negate());
   }

@@ -6,7 +6,6 @@
 #include "core/assert.h"
 #include "math/units.h"
 #include "math/updates.h"
-#include "models/helmholtz/laterals.h"
 
 namespace helmholtz {
 
@@ -37,11 +36,12 @@ void Conditional::add_sums(ConstView sums) {
 }
 
 // A logit is above a logistic random number with the probability sigmoid(logit).
-void Conditional::draw_with_laterals(ConstView lateral, Stream& stream, BitMatrix& states) {
+void Conditional::draw_with_laterals(ConstView lateral, Direction direction, Stream& stream,
+                                     BitMatrix& states) {
   Matrix thresholds(logits.rows(), logits.cols());
   stream.fill_uniform(thresholds.view().with_padding());
   for (float& value : thresholds.view().with_padding()) value = std::log(value / (1 - value));
-  decide_in_turn(lateral, thresholds, logits, states);
+  decide_in_turn(lateral, direction, thresholds, logits, states);
   score(logits.rows(), states);
 }
 
@@ -102,9 +102,9 @@ void LayerGradient::apply(View connections, const Update& for_weights, const Upd
   clear();
 }
 
-// Only the part on and above the diagonal is made, a block of rows at a time.
-void LayerGradient::apply_laterally(View lateral, const Update& update, size_t moment_distance,
-                                    LayerScratch& scratch) {
+// Only the triangle that holds weights is made, a block of rows at a time.
+void LayerGradient::apply_laterally(View lateral, Direction direction, const Update& update,
+                                    size_t moment_distance, LayerScratch& scratch) {
   constexpr size_t kBlockRows = 32;
   const size_t units = deltas_.cols();
   HELMHOLTZ_ASSERT(lateral.rows == units && lateral.cols == lateral_group_size(units));
@@ -112,18 +112,23 @@ void LayerGradient::apply_laterally(View lateral, const Update& update, size_t m
     scratch.floats.resize(kBlockRows * lateral.stride);
   transpose(inputs_, scratch.transposed);
   for (size_t first = 0; first < units; first += kBlockRows) {
-    const UnitGroup group = group_of(first, units);
-    const size_t targets = group.end - first;
-    const View gradient{scratch.floats.data(), std::min(kBlockRows, targets), targets,
-                        row_stride(targets)};
-    scratch.product.multiply(scratch.transposed.view().slice(first, gradient.rows),
-                             {deltas_[0] + first, deltas_.rows(), targets, deltas_.view().stride},
-                             nullptr, gradient);
-    for (size_t r = 0; r < gradient.rows; ++r) {
-      std::fill_n(gradient[r], r + 1, 0.0F);
-      std::fill(gradient[r] + targets, gradient[r] + padded(targets), 0.0F);
-      apply_update(update, {lateral[first + r] + (first - group.first), padded(targets)},
-                   gradient[r], moment_distance);
+    const UnitRange group = group_of(first, units);
+    const UnitRange sources{first, std::min(first + kBlockRows, group.end)};
+    const UnitRange targets = with_later_units(sources, units, direction);
+    const View gradient{scratch.floats.data(), sources.size(), targets.size(),
+                        row_stride(targets.size())};
+    scratch.product.multiply(
+        scratch.transposed.view().slice(first, gradient.rows),
+        {deltas_[0] + targets.first, deltas_.rows(), targets.size(), deltas_.view().stride},
+        nullptr, gradient);
+    for (size_t unit = first; unit < sources.end; ++unit) {
+      float* row = gradient[unit - first];
+      const UnitRange kept = with_later_units({unit, unit + 1}, units, direction);
+      std::fill_n(row, kept.first - targets.first, 0.0F);
+      row[unit - targets.first] = 0;
+      std::fill(row + (kept.end - targets.first), row + padded(targets.size()), 0.0F);
+      apply_update(update, {lateral[unit] + (targets.first - group.first), padded(targets.size())},
+                   row, moment_distance);
     }
   }
   clear();

@@ -13,6 +13,7 @@
 #include "math/bit_product.h"
 #include "math/random.h"
 #include "math/updates.h"
+#include "models/helmholtz/laterals.h"
 
 namespace helmholtz {
 
@@ -43,7 +44,8 @@ class Conditional {
   // With lateral weights, the first comes before `score`, and the second takes the place of `draw`.
   // Each row of `sums` serves as many consecutive rows as one of given states does.
   void add_sums(ConstView sums);
-  void draw_with_laterals(ConstView lateral, Stream& stream, BitMatrix& states);
+  void draw_with_laterals(ConstView lateral, Direction direction, Stream& stream,
+                          BitMatrix& states);
 
   // Both use up the logits.
   Matrix take_probabilities();
@@ -75,8 +77,8 @@ class LayerGradient {
              size_t moment_distance, LayerScratch& scratch);
 
   // The same for lateral weights, whose inputs are the layer's own states.
-  void apply_laterally(View lateral, const Update& update, size_t moment_distance,
-                       LayerScratch& scratch);
+  void apply_laterally(View lateral, Direction direction, const Update& update,
+                       size_t moment_distance, LayerScratch& scratch);
 
  private:
   void clear();

@@ -6,10 +6,13 @@
 
 #include "math/random.h"
 #include "models/baseline.h"
-#include "models/helmholtz/laterals.h"
 
 namespace helmholtz {
 namespace {
+
+// 1 or -1. It lies among the parameters, so that a run which starts from them keeps it whatever
+// its own seed.
+constexpr const char* kDirectionArray = "generative/layer0/lateral_direction";
 
 // A State keeps arrays in the order of `machine_arrays`, so a bias lies right below its weights.
 template <class T>
@@ -17,6 +20,10 @@ Connections<T> find_connections(const std::vector<Array>& arrays, T* values) {
   Connections<T> result;
   for (size_t a = 0; a < arrays.size(); ++a) {
     const Array& first = arrays[a];
+    if (first.name == kDirectionArray) {
+      if (values[first.offset] < 0) result.data_direction = Direction::backward;
+      continue;
+    }
     if (first.name.ends_with("/lateral")) {
       result.lateral.push_back(
           {values + first.offset, first.rows(), first.cols(), row_stride(first.cols())});
@@ -46,7 +53,7 @@ Connections<float> connections_in(State& state) {
 }
 
 std::vector<Array> machine_arrays(size_t data_width, const std::vector<size_t>& hidden,
-                                  Laterals laterals) {
+                                  Laterals laterals, LateralOrder order) {
   const auto axis = [&](size_t layer) {
     return Axis{fmt::format("units{}", layer), layer == 0 ? data_width : hidden[layer - 1]};
   };
@@ -64,6 +71,8 @@ std::vector<Array> machine_arrays(size_t data_width, const std::vector<size_t>& 
                        lateral_group_size(axis(layer).size)};
     arrays.push_back({fmt::format("generative/layer{}/lateral", layer), {axis(layer), targets}});
   }
+  if (lateral_layers > 0 && order != LateralOrder::forward)
+    arrays.push_back({kDirectionArray, {}, Array::Role::fixed});
   return arrays;
 }
 
@@ -80,6 +89,11 @@ void initialize_machine(const Settings& settings, const Dataset& data, State& st
     }
     std::ranges::fill(layer.row(weights.rows), float(bias));
   };
+  if (net.has_laterals(0) && own.lateral_order != LateralOrder::forward) {
+    const bool backward =
+        own.lateral_order == LateralOrder::backward || settings.model.seed % 2 == 0;
+    *state[kDirectionArray].data = backward ? -1 : 1;
+  }
   start(net.generative[0], 0);
   for (size_t l = 0; l < net.depth(); ++l) {
     start(net.generative[l + 1], own.hidden_bias[l]);

@@ -8,6 +8,7 @@
 #include "data/dataset.h"
 #include "data/decisions.h"
 #include "models/fitted.h"
+#include "models/helmholtz/laterals.h"
 #include "models/helmholtz/layer.h"
 #include "models/helmholtz/machine_settings.h"
 
@@ -20,11 +21,15 @@ struct Connections {
   std::vector<MatrixView<T>> recognition;  // [l] leads out of layer l
   // [l] lies within layer l, as laterals.h has it. Only so many of the lowest layers have any.
   std::vector<MatrixView<T>> lateral = {};
+  Direction data_direction = Direction::forward;
 
   // Of the data layer. Only rows that have counted units need it, and fantasies of a table.
   std::shared_ptr<const Decisions> decisions = {};
 
   bool has_laterals(size_t layer) const { return layer < lateral.size(); }
+  Direction direction(size_t layer) const {
+    return layer == 0 ? data_direction : Direction::forward;
+  }
   size_t depth() const { return recognition.size(); }
   size_t width(size_t layer) const { return generative[layer].cols; }
 };
@@ -36,7 +41,8 @@ Machine machine_of(const Fitted& model);  // with its decisions
 Connections<float> connections_in(State& state);
 
 std::vector<Array> machine_arrays(size_t data_width, const std::vector<size_t>& hidden,
-                                  Laterals laterals = Laterals::none);
+                                  Laterals laterals = Laterals::none,
+                                  LateralOrder order = LateralOrder::forward);
 void initialize_machine(const Settings& settings, const Dataset& data, State& state);
 
 }  // namespace helmholtz

@@ -55,7 +55,14 @@ OptionTable machine_options() {
          "top",
          {},
          Role::result,
-         "none"}}},
+         "none"},
+        {"lateral-order",
+         in_field(MACHINE(lateral_order),
+                  choice<LateralOrder>({"forward", "backward", "alternate"})),
+         "forward",
+         "The order of the data's columns; 'alternate' goes backward for even seeds, which makes a "
+         "better mixture",
+         lateral, Role::result, "forward"}}},
       {Section::layers,
        {{"initial-weights", in_field(MACHINE(initial_weights), number(0, 1e3)), "1",
          "Their standard deviation times the root of the two layers' total width"},
@@ -205,44 +212,46 @@ LayerUnits machine_units(const Fitted& model, size_t layer) {
 }  // namespace
 
 const Family& machine_family() {
-  static const Family kFamily{
-      .name = "helmholtz",
-      .title = "the Helmholtz machine",
-      .input = Input::bits,
-      .figures = {{"free_energy", {Better::lower}},
-                  {"free_energy_stderr", {Better::lower}},
-                  {"sleep_objective", {Better::lower}},
-                  {"log_likelihood", {Better::higher, true}},
-                  {"log_likelihood_stderr", {Better::lower, true}},
-                  {"log_likelihood_shortfall", {Better::lower, true}},
-                  {"exact_log_likelihood", {Better::higher}},
-                  {"effective_samples", {Better::higher, true}},
-                  {"bars_found", {Better::higher}},
-                  {"structure_found", {Better::higher}}},
-      .options = machine_options(),
-      .defaults = machine_defaults(),
-      .fixed_at_birth = {"initial-weights", "data-bias", "hidden-bias", "recognition-bias"},
-      .rates_above_top = 1,  // for the top layer's bias
-      .usual_depth = [](const Settings&) { return size_t{3}; },
-      .check = check_machine,
-      .choose_from_data = size_machine_to_data,
-      .drop_unreached = drop_unreached_of_machine,
-      .advise_search = advise_machine_search,
-      .shorten = shorten_machine_schedules,
-      .arrays =
-          [](const Settings& s, size_t inputs) {
-            return machine_arrays(inputs, s.model.widths(), s.own<MachineSettings>().laterals);
-          },
-      .make_trainer = make_machine_trainer,
-      .criterion = machine_criterion,
-      .plan_evaluation = plan_machine_evaluation,
-      .complete_request = complete_machine_request,
-      .likelihoods = machine_likelihoods,
-      .sample = draw_fantasies,
-      .recognizer = machine_recognizer,
-      .units = machine_units,
-      .pictures = machine_pictures,
-      .belief_net = machine_of};
+  static const Family kFamily{.name = "helmholtz",
+                              .title = "the Helmholtz machine",
+                              .input = Input::bits,
+                              .figures = {{"free_energy", {Better::lower}},
+                                          {"free_energy_stderr", {Better::lower}},
+                                          {"sleep_objective", {Better::lower}},
+                                          {"log_likelihood", {Better::higher, true}},
+                                          {"log_likelihood_stderr", {Better::lower, true}},
+                                          {"log_likelihood_shortfall", {Better::lower, true}},
+                                          {"exact_log_likelihood", {Better::higher}},
+                                          {"effective_samples", {Better::higher, true}},
+                                          {"bars_found", {Better::higher}},
+                                          {"structure_found", {Better::higher}}},
+                              .options = machine_options(),
+                              .defaults = machine_defaults(),
+                              .fixed_at_birth = {"initial-weights", "data-bias", "hidden-bias",
+                                                 "recognition-bias", "lateral-order"},
+                              .rates_above_top = 1,  // for the top layer's bias
+                              .usual_depth = [](const Settings&) { return size_t{3}; },
+                              .check = check_machine,
+                              .choose_from_data = size_machine_to_data,
+                              .drop_unreached = drop_unreached_of_machine,
+                              .advise_search = advise_machine_search,
+                              .shorten = shorten_machine_schedules,
+                              .arrays =
+                                  [](const Settings& s, size_t inputs) {
+                                    const MachineSettings& own = s.own<MachineSettings>();
+                                    return machine_arrays(inputs, s.model.widths(), own.laterals,
+                                                          own.lateral_order);
+                                  },
+                              .make_trainer = make_machine_trainer,
+                              .criterion = machine_criterion,
+                              .plan_evaluation = plan_machine_evaluation,
+                              .complete_request = complete_machine_request,
+                              .likelihoods = machine_likelihoods,
+                              .sample = draw_fantasies,
+                              .recognizer = machine_recognizer,
+                              .units = machine_units,
+                              .pictures = machine_pictures,
+                              .belief_net = machine_of};
   return kFamily;
 }
 

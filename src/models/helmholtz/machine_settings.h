@@ -10,6 +10,7 @@ enum class Algorithm { wake_sleep, rws, vimco };
 enum class RecognitionPhase { wake, sleep, both };
 enum class DataBias { zero, mean };
 enum class Laterals { none, data, all };
+enum class LateralOrder { forward, backward, alternate };
 
 struct MachineSettings {
   Algorithm algorithm = Algorithm::wake_sleep;
@@ -17,6 +18,7 @@ struct MachineSettings {
   RecognitionPhase recognition_phase = RecognitionPhase::wake;
   bool thinning = true;
   Laterals laterals = Laterals::none;
+  LateralOrder lateral_order = LateralOrder::forward;
   Auto<double> lateral_lasso = 0.0;
   double lateral_rate = 1;
   uint64_t lateral_start = 0;

@@ -138,8 +138,10 @@ class MinibatchTrainer final : public MachineTrainer {
         with_penalties(plan_update(settings.optimizer, rate, step - lateral_start(layer)),
                        settings.optimizer, rate);
     update.lasso = float(rate * own.lateral_lasso);
-    lateral_[layer].apply_laterally(net.lateral[layer], update, state.moment_distance(),
-                                    sweep_.scratch());
+    lateral_[layer].apply_laterally(net.lateral[layer], net.direction(layer), update,
+                                    state.moment_distance(), sweep_.scratch());
+    if (decisions_ && net.direction(layer) == Direction::backward)
+      keep_between_columns(net.lateral[0], *decisions_);
   }
 
   void smooth(const Connections<float>& net, double rate) const {
@@ -148,7 +150,8 @@ class MinibatchTrainer final : public MachineTrainer {
     };
     smoothing_->shrink(net.generative[0].slice(0, net.width(1)), share(rate));
     if (net.has_laterals(0))
-      smoothing_->shrink_laterals(net.lateral[0], share(rate * own.lateral_rate));
+      smoothing_->shrink_laterals(net.lateral[0], net.data_direction,
+                                  share(rate * own.lateral_rate));
   }
 
   void sleep(const Machine& machine, Stream& stream) {

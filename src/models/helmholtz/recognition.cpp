@@ -4,7 +4,6 @@
 #include "formats/checksum.h"
 #include "models/helmholtz/completer.h"
 #include "models/helmholtz/free_energy.h"
-#include "models/helmholtz/laterals.h"
 #include "models/helmholtz/machine_family.h"
 #include "models/helmholtz/sweep.h"
 
@@ -69,7 +68,8 @@ Matrix mean_activities(const Machine& machine, ConstBits rows, size_t layer, siz
 BitMatrix likeliest_cells(const Machine& machine, View logits) {
   const Decisions& decisions = *machine.decisions;
   BitMatrix states(logits.rows, logits.cols);
-  for (size_t column = 0; column < decisions.columns(); ++column) {
+  for (size_t turn = 0; turn < decisions.columns(); ++turn) {
+    const size_t column = in_turn(turn, decisions.columns(), machine.data_direction);
     const std::vector<Decisions::Path> paths = decisions.paths(column);
     for (size_t r = 0; r < logits.rows; ++r) {
       std::vector<double> chances(paths.size());
@@ -78,7 +78,7 @@ BitMatrix likeliest_cells(const Machine& machine, View logits) {
            paths[size_t(std::ranges::max_element(chances) - chances.begin())]) {
         set_bit(states[r], unit, on);
         if (on && machine.has_laterals(0))
-          add_lateral_row(unit, machine.lateral[0][unit], logits.row(r));
+          add_lateral_row(unit, machine.lateral[0][unit], logits.row(r), machine.data_direction);
       }
     }
   }
@@ -93,7 +93,7 @@ BitMatrix clean(const Machine& machine, ConstBits rows, LayerScratch& scratch) {
   if (!machine.decisions->are_bits()) return likeliest_cells(machine, layer.logits);
   if (!machine.has_laterals(0)) return layer.take_likeliest_states();
   BitMatrix cleaned;
-  decide_in_turn(machine.lateral[0], {}, layer.logits, cleaned);
+  decide_in_turn(machine.lateral[0], machine.data_direction, {}, layer.logits, cleaned);
   return cleaned;
 }
 

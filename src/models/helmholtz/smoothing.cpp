@@ -3,8 +3,6 @@
 #include <cmath>
 #include <numeric>
 
-#include "models/helmholtz/laterals.h"
-
 namespace helmholtz {
 namespace {
 
@@ -76,11 +74,14 @@ void Smoothing::shrink(View weights, float share) const {
 }
 
 // Only from earlier columns, and only into columns that lie whole in the source's group.
-void Smoothing::shrink_laterals(View lateral, float share) const {
+void Smoothing::shrink_laterals(View lateral, Direction direction, float share) const {
   for (const Plane& plane : planes_) {
-    const UnitGroup group = group_of(plane.first, lateral.rows);
-    if (plane.first + plane.weighted[0].size() > group.end) continue;
-    for (size_t source = group.first; source < plane.first; ++source)
+    const UnitRange group = group_of(plane.first, lateral.rows);
+    const size_t end = plane.first + plane.weighted[0].size();
+    if (end > group.end) continue;
+    const UnitRange sources = direction == Direction::forward ? UnitRange{group.first, plane.first}
+                                                              : UnitRange{end, group.end};
+    for (size_t source = sources.first; source < sources.end; ++source)
       plane.shrink(lateral[source] + (plane.first - group.first), share);
   }
 }

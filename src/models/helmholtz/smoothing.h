@@ -8,6 +8,7 @@
 #pragma once
 
 #include "data/coding.h"
+#include "models/helmholtz/laterals.h"
 
 namespace helmholtz {
 
@@ -17,7 +18,7 @@ class Smoothing {
 
   // Takes this share of the way to the plane, in each row of weights into the data layer.
   void shrink(View weights, float share) const;
-  void shrink_laterals(View lateral, float share) const;
+  void shrink_laterals(View lateral, Direction direction, float share) const;
 
  private:
   // The two directions are orthonormal, with each unit weighted by the share of rows that reach it.

@@ -2,7 +2,6 @@
 
 #include "math/units.h"
 #include "models/helmholtz/cells.h"
-#include "models/helmholtz/laterals.h"
 
 namespace helmholtz {
 
@@ -24,8 +23,8 @@ void Sweep::take_data(const Machine& machine, ConstBits data, size_t samples) {
 void Sweep::predict_given(const Machine& machine, size_t layer, size_t group) {
   predict_downward(machine, layer, group);
   if (!machine.has_laterals(layer)) return;
-  lateral_sums(machine.lateral[layer], layers_[layer].states, scratch_.product,
-               layers_[layer].lateral_sums);
+  lateral_sums(machine.lateral[layer], machine.direction(layer), layers_[layer].states,
+               scratch_.product, layers_[layer].lateral_sums);
   layers_[layer].generative.add_sums(layers_[layer].lateral_sums);
 }
 
@@ -35,7 +34,8 @@ void Sweep::draw_downward(const Machine& machine, size_t layer, Stream& stream) 
   if (layer == 0 && machine.decisions && !machine.decisions->are_bits()) {
     dream_cells(machine, stream);
   } else if (machine.has_laterals(layer)) {
-    own.generative.draw_with_laterals(machine.lateral[layer], stream, own.states);
+    own.generative.draw_with_laterals(machine.lateral[layer], machine.direction(layer), stream,
+                                      own.states);
   } else {
     own.generative.draw(passes_, stream, scratch_, own.states);
   }
@@ -99,8 +99,8 @@ void Sweep::draw_missing_cells(const Machine& machine, Stream& stream) {
   const size_t samples = passes_ / counted_.rows;
   std::vector<std::vector<size_t>> missing(counted_.rows);
   for (size_t r = 0; r < counted_.rows; ++r)
-    missing[r] = draws_all_cells ? decisions.missing_columns(counted_[r])
-                                 : decisions.missing_causes(counted_[r]);
+    missing[r] = draws_all_cells ? missing_in_turn(decisions, machine.data_direction, counted_[r])
+                                 : missing_causes(decisions, machine.data_direction, counted_[r]);
   if (std::ranges::all_of(missing, &std::vector<size_t>::empty)) return;
   drawn_states_.reshape(passes_, counted_.cols);
   drawn_counted_.reshape(passes_, counted_.cols);
@@ -131,11 +131,13 @@ void Sweep::dream_cells(const Machine& machine, Stream& stream) {
   data.states = BitMatrix(passes_, machine.width(0));
   data.generative.log_probs.assign(passes_, 0);
   std::vector<Word> counted(words_for(machine.width(0)));
+  const size_t columns = machine.decisions->columns();
   for (size_t pass = 0; pass < passes_; ++pass) {
     const CellDrawer drawer{machine, data.generative.logits.view().row(pass), data.states[pass],
                             counted.data()};
-    for (size_t column = 0; column < machine.decisions->columns(); ++column)
-      data.generative.log_probs[pass] += drawer.draw(column, stream);
+    for (size_t turn = 0; turn < columns; ++turn)
+      data.generative.log_probs[pass] +=
+          drawer.draw(in_turn(turn, columns, machine.data_direction), stream);
   }
 }
 
