@@ -52,7 +52,7 @@ def densities():
         splits = np.split(rng.permutation(rows), [int(0.7 * len(rows)), int(0.85 * len(rows))])
         for split, file in zip(splits, ("train", "valid", "test")):
             np.save(file, split)
-        spent = seconds(f"{ONE_CORE} {PROGRAM} train --model energy --data train.npy --valid valid.npy --out out", 1)
+        spent = seconds(f"{ONE_CORE} {PROGRAM} train --model energy --data train.npy --valid valid.npy --out out")
         ours = json.loads(output(f"{PROGRAM} evaluate out --data test.npy --format json"))["log_likelihood_of_raw_data_nats"]
         figures = [f"{figure:.2f}" if figure else "not converged" for figure in (*gaussians(*splits), ours)]
         row(name, f"{len(rows):,} x {rows.shape[1]}", *figures, f"{spent:.0f}")

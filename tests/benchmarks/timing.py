@@ -1,21 +1,25 @@
-"""Timing the executable and its baselines, one after the other on the same core."""
+"""Timing the executable and its baselines, in turn on the same core."""
 
 import os
-import re
+import shlex
 import shutil
 import subprocess
 import sys
 import time
 from pathlib import Path
+from statistics import median
 
 HERE = Path(__file__).resolve().parent
 BUILD = Path(sys.argv[1]).resolve()
 DATA = Path(os.environ.get("HELMHOLTZ_DATA", HERE.parents[2] / "shared/data")).resolve()
 PROGRAM = BUILD / "helmholtz"
 ONE_CORE = f"taskset -c {max(os.sched_getaffinity(0))}"
+RUN = f"{ONE_CORE} {PROGRAM}"
 TWO_RANKS = "mpirun --allow-run-as-root --mca pml ob1 --mca btl self,vader -n 2"
 QUIET = "--eval-every 0 --eval-examples 1"
 AVX2 = "--avx2" in sys.argv
+REPEATS = 3
+LEAST_SECONDS = 0.4  # of a timing, as in peers/stopwatch.py
 
 
 def output(command):
@@ -24,58 +28,80 @@ def output(command):
     return ended.stdout
 
 
-def seconds(command, repeats=3):
-    """The least wall time. The folder `out` is cleared before each try."""
-    times = []
-    for _ in range(repeats):
-        shutil.rmtree("out", ignore_errors=True)
-        start = time.perf_counter()
-        output(command)
-        times.append(time.perf_counter() - start)
-    return min(times)
+def seconds(command):
+    """Its wall time. The folder `out` is cleared first."""
+    shutil.rmtree("out", ignore_errors=True)
+    start = time.perf_counter()
+    output(command)
+    return time.perf_counter() - start
 
 
-def rate(line, most=10**9, repeats=2):
-    """Units a second, for a command with {} in place of their number.
+def timer(line, each=1, most=10**9):
+    """A function that times a command once. The command has {} in place of a count of `each` units.
 
-    Like the baselines' rates, it leaves out starting and loading: the time of one unit.
+    Like the baselines' rates, its rate leaves out starting and loading: the time of a count of one.
     """
-    overhead, units, spent = seconds(line.format(1), repeats), 1, 0
-    enough = max(0.5, overhead)
-    while spent < enough and units < most:
-        units = min(most, int(units * min(30, 1.5 * enough / max(spent, overhead / 20, 0.01))) + 1)
-        spent = seconds(line.format(units), 1) - overhead
-    return (units - 1) / (seconds(line.format(units), repeats) - overhead)
+    overhead, count, spent = seconds(line.format(1)), 1, 0
+    enough = max(LEAST_SECONDS, overhead)
+    while spent < enough and count < most:
+        count = min(most, int(count * min(100, 1.3 * enough / max(spent, overhead / 10, 0.004))) + 1)
+        spent = seconds(line.format(count)) - overhead
+
+    def rate():
+        overhead = seconds(line.format(1))
+        return each * (count - 1) / (seconds(line.format(count)) - overhead)
+
+    return rate
 
 
-def steps_per_second(options, steps=None, launcher=ONE_CORE, command="train"):
-    line = f"{launcher} {PROGRAM} {command} {options} {QUIET} --out out --steps {{}}"
-    if steps is None:
-        return rate(line)
-    overhead = seconds(line.format(1), 2)
-    return steps / (seconds(line.format(steps)) - overhead)
+def training_timer(options, each=1, run=f"{RUN} train"):
+    """Its last run stays in `out`."""
+    return timer(f"{run} {options} {QUIET} --out out --steps {{}}", each)
 
 
-def peer(arguments):
-    """Its rates, by name."""
+def keep_run():
+    shutil.rmtree("kept", ignore_errors=True)
+    os.rename("out", "kept")
+
+
+def peer_command(arguments):
     preload = f"LD_PRELOAD={BUILD}/tests/libwithout_avx512.so" if AVX2 else ""
-    text = output(f"{ONE_CORE} env {preload} {sys.executable} {HERE}/peers/{arguments}")
-    return {name: float(value) for name, value in re.findall(r"(\w+/s) ([\d.]+)", text)}
+    return f"{ONE_CORE} env {preload} {sys.executable} {HERE}/peers/{arguments}"
 
 
-def side_by_side(ours, theirs):
-    """A cell for each of our rates. Both are functions that measure rates, by name.
+class Peer(subprocess.Popen):
+    """A baseline, which waits between its timings."""
 
-    On a shared host either can meet a slow spell, so a case that we lose is measured up to three
-    times, and each side keeps its best.
-    """
-    own, other = {}, {}
-    for _ in range(3):
-        for best, measure in ((own, ours), (other, theirs)):
-            best.update({work: max(found, best.get(work, 0)) for work, found in measure().items()})
-        if all(own[work] >= other[work] for work in own):
-            break
-    return [versus(own[work], other[work]) for work in own]
+    def __init__(self, arguments):
+        super().__init__(shlex.split(peer_command(arguments)), stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
+
+    def timer(self, work):
+        def rate():
+            print(work, file=self.stdin, flush=True)
+            return float(self.stdout.readline())
+
+        return rate
+
+
+def alternate(*timers):
+    """For each of the timers, its results. The others go first, so that a peer has started by our turn."""
+    rounds = [[measure() for measure in reversed(timers)][::-1] for _ in range(REPEATS)]
+    return list(zip(*rounds))
+
+
+def spread(ratios):
+    return f"{median(ratios):.1f} ({min(ratios):.1f} to {max(ratios):.1f})"
+
+
+def side_by_side(ours, *theirs):
+    """A cell: our median rate, and the median and the range of its ratio to that of the fastest peer."""
+    own, *others = alternate(ours, *theirs)
+    return f"{three_digits(median(own))}: {spread([a / b for a, b in zip(own, max(others, key=median))])}"
+
+
+def three_digits(rate):
+    size, unit = next((size, unit) for size, unit in ((1e6, "M"), (1e3, "k"), (1, "")) if rate >= 0.9995 * size or size == 1)
+    return f"{rate / size:.3g}{unit}"
 
 
 def time_and_memory(command):
@@ -92,9 +118,3 @@ def heading(*cells):
     print()
     row(*cells)
     print("|---|" + "--:|" * (len(cells) - 1))
-
-
-def versus(ours, theirs):
-    """Our rate to three digits, and how many times the baseline's that is."""
-    size, unit = next((size, unit) for size, unit in ((1e6, "M"), (1e3, "k"), (1, "")) if ours >= 0.9995 * size or size == 1)
-    return f"{ours / size:.3g}{unit} ({ours / theirs:.1f})"

@@ -11,7 +11,8 @@ from itertools import pairwise
 import jax
 import jax.numpy as jnp
 import numpy as np
-from score_matching import adam, ascend, random_layers, timed
+from score_matching import adam, ascend, compiled, random_layers
+from stopwatch import serve
 
 LEAPS, SIZE, CHAINS, LANDMARKS = 8, 0.1, 256, 256
 
@@ -94,6 +95,7 @@ if __name__ == "__main__":
     batches = rows(int(np.clip(2e8 / (weights * (batch + 20)), 2, 200)), batch)
     moments = jax.tree.map(jnp.zeros_like, layers)
     start = ((layers, moments, moments, jnp.int32(1)), rows(batch), ascend(layers, rows(batch))[0])
-    timed("steps/s", len(batches), lambda *both: jax.lax.scan(step, *both)[0], start, batches)
     keys = jax.random.split(jax.random.key(0), int(np.clip(2.5e5 / weights, 1, 25)))
-    timed("moves/s", CHAINS * 4 * len(keys), anneal, layers, rows(CHAINS), rows(LANDMARKS), keys)
+    train = compiled(lambda *both: jax.lax.scan(step, *both)[0], start, batches)
+    annealing = compiled(anneal, layers, rows(CHAINS), rows(LANDMARKS), keys)
+    serve({"steps": (len(batches), train), "moves": (CHAINS * 4 * len(keys), annealing)})

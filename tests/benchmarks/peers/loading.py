@@ -8,7 +8,7 @@ import sys
 
 import numpy as np
 import pandas as pd
-from stopwatch import report
+from stopwatch import serve
 
 path, model = sys.argv[1:]
 
@@ -31,4 +31,4 @@ def load():
     return (valid - mean) @ matrix, train @ matrix
 
 
-report("loads/s", 1, load)
+serve({"loads": (1, load)})
