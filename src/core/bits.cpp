@@ -6,6 +6,8 @@
 namespace helmholtz {
 namespace {
 
+constexpr size_t kFewBits = 256;  // which are quicker moved one by one
+
 using Square = std::array<Word, kWordBits>;
 
 // Exchanges the off-diagonal quarters of every block of twice `kHalf` rows, then of their halves.
@@ -29,10 +31,18 @@ void transpose(ConstBits from, BitMatrix& to) {
   for (size_t top = 0; top < from.rows; top += kWordBits) {
     const size_t height = std::min(kWordBits, from.rows - top);
     for (size_t left = 0; left < from.cols; left += kWordBits) {
+      const Bits out = to.view().slice(left, std::min(kWordBits, from.cols - left));
+      if (height * out.rows <= kFewBits) {
+        for (size_t c = 0; c < out.rows; ++c) {
+          Word column = 0;
+          for (size_t r = 0; r < height; ++r) column |= Word(get_bit(from[top + r], left + c)) << r;
+          out[c][top / kWordBits] = column;
+        }
+        continue;
+      }
       Square square{};
       for (size_t r = 0; r < height; ++r) square[r] = from[top + r][left / kWordBits];
       transpose_blocks<kWordBits / 2>(square);
-      const Bits out = to.view().slice(left, std::min(kWordBits, from.cols - left));
       for (size_t c = 0; c < out.rows; ++c) out[c][top / kWordBits] = square[c];
     }
   }

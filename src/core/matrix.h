@@ -47,6 +47,7 @@ struct MatrixView {
   MatrixView slice(size_t first, size_t count) const {
     return {(*this)[first], count, cols, stride};
   }
+  MatrixView columns(size_t first, size_t count) const { return {data + first, rows, count, stride}; }
   operator MatrixView<const T>() const { return {data, rows, cols, stride}; }
 };
 

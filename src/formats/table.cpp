@@ -8,6 +8,7 @@
 
 #include "core/text.h"
 #include "formats/table_markup.h"
+#include "formats/text_cells.h"
 
 namespace helmholtz {
 namespace {
@@ -19,14 +20,10 @@ bool is_empty(const Cell& cell) {
   return cell.index() == 0 || cell == Cell("") || (number != nullptr && std::isnan(*number));
 }
 
-// A spreadsheet would run text that starts like a formula.
 std::string csv_cell(const Cell& cell) {
   if (is_empty(cell)) return "";
   if (const double* number = std::get_if<double>(&cell)) return fmt::format("{}", *number);
-  std::string text = readable(cell);
-  if (text.find_first_of("=+-@\t\r") == 0) text.insert(0, "'");
-  if (text.find_first_of(",;\"\r\n") == std::string::npos) return text;
-  return '"' + replace_all(text, "\"", "\"\"") + '"';
+  return quoted_cell(inert_cell(readable(cell)), ',');
 }
 
 std::string as_csv(const Table& table) {

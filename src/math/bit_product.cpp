@@ -98,56 +98,6 @@ void multiply_blocks(ConstBits states, ConstBits bases, ConstView matrix, ConstV
   } while (inner < matrix.rows);
 }
 
-// The sums of every subset of four rows, of which only `rows` may exist.
-template <size_t kVectors>
-HWY_INLINE void fill_table(const float* matrix, size_t stride, size_t rows, float* table) {
-  for (size_t v = 0; v < kVectors; ++v) {
-    Vector sums[16] = {hn::Zero(kFloats)};
-#pragma GCC unroll 4
-    for (size_t bit = 0; bit < 4; ++bit) {
-      const Vector row = bit < rows ? load(matrix + bit * stride + v * kLanes) : sums[0];
-      for (size_t i = 0; i < size_t{1} << bit; ++i) sums[(size_t{1} << bit) + i] = sums[i] + row;
-    }
-    for (size_t i = 0; i < 16; ++i) store(sums[i], table + (i * kVectors + v) * kLanes);
-  }
-}
-
-// The method of the four Russians: one look-up for four states, however many of them are on.
-void multiply_by_tables(ConstBits states, ConstView matrix, const float* bias, View out) {
-  constexpr size_t kWidest = kLanes == kLine ? 3 : 6;  // so that the tables fit the first cache
-  alignas(64) std::array<float, size_t{8} * 16 * kWidest * kLanes> tables;
-  for (size_t first = 0; first < out.rows; first += 2 * kBlockRows) {
-    const size_t end = std::min(out.rows, first + 2 * kBlockRows);
-    for_each_tile(out.cols, kWidest, [=, &tables]<size_t kVectors>(size_t col) HWY_ATTR {
-      constexpr size_t kEntry = std::min(kVectors, kWidest) * kLanes;
-      for (size_t inner = 0; inner < matrix.rows && kVectors <= kWidest; inner += 32) {
-        const size_t groups = std::min<size_t>(8, divide_up(matrix.rows - inner, 4));
-        for (size_t g = 0; g < groups; ++g) {
-          fill_table<kEntry / kLanes>(matrix[inner + 4 * g] + col, matrix.stride,
-                                      matrix.rows - inner - 4 * g, &tables[g * 16 * kEntry]);
-        }
-        for (size_t r = first; r < end; ++r) {
-          const Word bits = states[r][inner / kWordBits] >> (inner % kWordBits);
-          // In a wide matrix the next tables' rows lie too far apart for the processor to foresee.
-          if (const size_t next = inner + 32 + (r - first); r - first < 32 && next < matrix.rows) {
-            for (size_t c = 0; c < kEntry; c += kLine) __builtin_prefetch(matrix[next] + col + c);
-          }
-          if (inner == 0 && r + 8 < end) {
-            for (size_t c = 0; c < kEntry; c += kLine) __builtin_prefetch(out[r + 8] + col + c);
-          }
-          Tile<kEntry / kLanes> sum(inner == 0 ? bias + col : out[r] + col);
-#pragma GCC unroll 8
-          for (size_t g = 0; g < 8; ++g) {
-            if (g == groups) break;
-            sum.add(&tables[(g * 16 + (bits >> (4 * g)) % 16) * kEntry]);
-          }
-          sum.store_to(out[r] + col);
-        }
-      }
-    });
-  }
-}
-
 // The bits in which each row differs from its base or, with no bases, those that are on.
 size_t count_differences(ConstBits states, ConstBits bases) {
   const size_t group = states.rows / std::max<size_t>(bases.rows, 1);
@@ -169,7 +119,6 @@ HWY_AFTER_NAMESPACE();
 namespace helmholtz {
 
 HWY_EXPORT(multiply_blocks);
-HWY_EXPORT(multiply_by_tables);
 HWY_EXPORT(count_differences);
 
 // A vote among up to 15 rows of each group, counted in four bit planes for 64 units at a time.
@@ -212,7 +161,7 @@ void BitProduct::multiply(ConstBits states, ConstView matrix, const float* bias,
   // The three methods' costs, as measured, in additions of one row.
   const auto count = HWY_DYNAMIC_DISPATCH(count_differences);
   const size_t by_lists = count(states, {}) + 2 * states.rows;
-  const size_t by_tables = (matrix.rows + 3) * (states.rows / 5 + 5);
+  const size_t by_tables = (matrix.rows + 8) * (precision == Precision::half ? states.rows / 10 + 4 : states.rows / 5 + 6);
   if (group > 2 && out.cols > 2 * kLine) {
     const ConstBits bases = majorities(states, group);
     const size_t by_differences = count(bases, {}) + count(states, bases) + 8 * states.rows;
@@ -223,11 +172,8 @@ void BitProduct::multiply(ConstBits states, ConstView matrix, const float* bias,
       return;
     }
   }
-  if (by_tables < by_lists && matrix.rows > 0) {
-    HWY_DYNAMIC_DISPATCH(multiply_by_tables)(states, matrix, bias, out);
-  } else {
-    add_product(states, {}, matrix, start, out);
-  }
+  if (by_tables < by_lists && matrix.rows > 0 && multiply_by_tables(states, matrix, bias, out, precision)) return;
+  add_product(states, {}, matrix, start, out);
 }
 
 }  // namespace helmholtz

@@ -3,8 +3,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "core/bits.h"
-#include "core/matrix.h"
+#include "math/table_product.h"
 
 namespace helmholtz {
 
@@ -15,6 +14,8 @@ class BitProduct {
   // Each `group` consecutive rows may resemble each other, as the samples of one example do; where
   // they do, only their differences are summed.
   void multiply(ConstBits states, ConstView matrix, const float* bias, View out, size_t group = 1);
+
+  Precision precision = Precision::full;  // where tables are the quickest method
 
  private:
   ConstBits majorities(ConstBits states, size_t group);

@@ -49,6 +49,14 @@ HWY_INLINE Word to_word(Mask states) {
   return bits;
 }
 
+// The opposite of `load_states`, for a row that is written from its start.
+HWY_INLINE void store_states(Mask states, Word* row, size_t col) {
+  auto* bytes = reinterpret_cast<uint8_t*>(row) + col / 8;
+  Word bits = to_word(states);
+  if constexpr (kLanes < 8) bits = col % 8 == 0 ? bits : *bytes | bits << (col % 8);
+  std::memcpy(bytes, &bits, divide_up(kLanes, 8));
+}
+
 // The even lanes of `low` and then of `high`, and likewise the odd ones.
 #if HWY_TARGET == HWY_SCALAR
 HWY_INLINE Vector even_lanes(Vector low, Vector /*high*/) { return low; }
@@ -68,21 +76,35 @@ HWY_INLINE Vector inverse(Vector x) {
   return guess * hn::NegMulAdd(x, guess, splat(2));
 }
 
-// exp(-|x|) to a relative error of 3e-7, but never under 1e-30: products of it stay normal.
-HWY_INLINE Vector exp_of_minus_abs(Vector x) {
+// exp(-|x|) to a relative error of 3e-7, but never under 1e-30: products of it stay normal. Each
+// stage waits for the last, so several vectors go through them side by side.
+template <size_t kCount>
+HWY_INLINE void exps_of_minus_abs(const Vector* x, Vector* exps) {
   constexpr float kLog2E = 1.44269504F;
   constexpr float kRounder = 0x1.8p23F;  // adding it leaves the nearest integer in the low bits
-  const Vector size = hn::Min(hn::Abs(x), splat(69));
-  const Vector rounded = hn::NegMulAdd(size, splat(kLog2E), splat(kRounder));
-  const Vector fraction = hn::NegMulAdd(size, splat(kLog2E), splat(kRounder) - rounded);
-  Vector power = splat(1.32647272e-3F);  // 2^fraction on [-1/2, 1/2]
-  power = hn::MulAdd(power, fraction, splat(9.67151264e-3F));
-  power = hn::MulAdd(power, fraction, splat(5.55073374e-2F));
-  power = hn::MulAdd(power, fraction, splat(2.40222421e-1F));
-  power = hn::MulAdd(power, fraction, splat(6.93146978e-1F));
-  power = hn::MulAdd(power, fraction, splat(1));
-  const auto exponent = hn::ShiftLeft<23>(hn::BitCast(kWords, rounded));
-  return hn::BitCast(kFloats, hn::BitCast(kWords, power) + exponent);
+  Vector rounded[kCount];
+  Vector fraction[kCount];
+  for (size_t v = 0; v < kCount; ++v) {
+    const Vector size = hn::Min(hn::Abs(x[v]), splat(69));
+    rounded[v] = hn::NegMulAdd(size, splat(kLog2E), splat(kRounder));
+    fraction[v] = hn::NegMulAdd(size, splat(kLog2E), splat(kRounder) - rounded[v]);
+    exps[v] = splat(1.32647272e-3F);
+  }
+  // 2^fraction on [-1/2, 1/2]
+#pragma GCC unroll 5
+  for (const float term : {9.67151264e-3F, 5.55073374e-2F, 2.40222421e-1F, 6.93146978e-1F, 1.0F}) {
+    for (size_t v = 0; v < kCount; ++v) exps[v] = hn::MulAdd(exps[v], fraction[v], splat(term));
+  }
+  for (size_t v = 0; v < kCount; ++v) {
+    const auto exponent = hn::ShiftLeft<23>(hn::BitCast(kWords, rounded[v]));
+    exps[v] = hn::BitCast(kFloats, hn::BitCast(kWords, exps[v]) + exponent);
+  }
+}
+
+HWY_INLINE Vector exp_of_minus_abs(Vector x) {
+  Vector result;
+  exps_of_minus_abs<1>(&x, &result);
+  return result;
 }
 
 }  // namespace helmholtz::HWY_NAMESPACE

@@ -88,6 +88,9 @@ struct Tile {
   static constexpr hn::Rebind<T, FloatTag> kTag{};
   hn::Vec<hn::Rebind<T, FloatTag>> parts[kVectors];
 
+  HWY_INLINE Tile() {
+    for (auto& part : parts) part = hn::Zero(kTag);
+  }
   HWY_INLINE explicit Tile(const T* from) {
     for (size_t v = 0; v < kVectors; ++v) parts[v] = hn::Load(kTag, from + v * kLanes);
   }

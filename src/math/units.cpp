@@ -1,6 +1,7 @@
 #include "math/units.h"
 
 #include <cmath>
+#include <numbers>
 
 #include "core/assert.h"
 
@@ -23,9 +24,9 @@ HWY_INLINE Mask draws_less_likely(Vector odds, Vector uniform) {
   return hn::MulAdd(uniform, odds, uniform) < odds;
 }
 
-// Exact also for a saturated unit, where 1 - probability would round to zero.
-HWY_INLINE Vector error(Vector logit, Mask state, Vector weight) {
-  const Vector odds = exp_of_minus_abs(logit);
+// weight * (state - probability). It is exact also for a saturated unit, where 1 - probability
+// would round to zero.
+HWY_INLINE Vector error(Vector logit, Vector odds, Mask state, Vector weight) {
   const Mask surprising = hn::Xor(state, likelier_state(logit));
   const Vector size = hn::IfThenElse(surprising, weight, weight * odds) * inverse(splat(1) + odds);
   return hn::IfThenElse(state, size, hn::Neg(size));
@@ -36,108 +37,123 @@ HWY_INLINE Word with_states(Word word, size_t col, Mask states) {
   return (col % kWordBits == 0 ? 0 : word) | to_word(states) << (col % kWordBits);
 }
 
+// Calls `visit(col, logit, odds)` for each vector from `c` to `end`. Past the end both are zero.
+template <class Visit>
+HWY_INLINE void for_each_odds(const float* logits, size_t c, size_t end, const Visit& visit) {
+  constexpr size_t kAtOnce = kLanes == kLine ? 4 : 2;  // as the registers allow
+  for (; c + kAtOnce * kLanes <= end; c += kAtOnce * kLanes) {
+    const Tile<kAtOnce> tile(logits + c);
+    Vector odds[kAtOnce];
+    exps_of_minus_abs<kAtOnce>(tile.parts, odds);
+#pragma GCC unroll 4
+    for (size_t v = 0; v < kAtOnce; ++v) visit(c + v * kLanes, tile.parts[v], odds[v]);
+  }
+  for (; c < end; c += kLanes) {
+    const Mask real = hn::FirstN(kFloats, std::min(kLanes, end - c));
+    const Vector logit = hn::IfThenElseZero(real, load(logits + c));
+    visit(c, logit, hn::IfThenElseZero(real, exp_of_minus_abs(logit)));
+  }
+}
+
 // Minus the log-probability of a row is its normaliser, the sum of log(1 + odds), plus the sum of
 // |logit| over its surprising units. The normaliser is kept as a product, which cannot overflow
 // with up to this many factors.
 constexpr size_t kMostFactors = 112;
 
+// In nats, it is the sum over the lanes of sum + log(product).
 struct Surprise {
   Vector product;
   Vector sum;
+
+  // Moves the product's powers of two into the sum, which leaves it under 2.
+  HWY_INLINE void make_room() {
+    const auto bits = hn::BitCast(kIntegers, product);
+    const auto twos = hn::ShiftRight<23>(bits) - hn::Set(kIntegers, 127);
+    product = hn::BitCast(kFloats, bits - hn::ShiftLeft<23>(twos));
+    sum = hn::MulAdd(hn::ConvertTo(kFloats, twos), splat(std::numbers::ln2_v<float>), sum);
+  }
 };
 
-// `choose(col, logit, odds)` says which units are surprising.
-template <class Choose>
-HWY_INLINE Surprise surprise_between(const float* logits, size_t c, size_t end, Choose choose) {
+// `surprising(col, logit, odds)` gives the |logit| of the units that are, and 0 for the others.
+template <class Surprising>
+HWY_INLINE Surprise surprise_of(std::span<const float> logits, const Surprising& surprising) {
+  constexpr size_t kSpan = kMostFactors * kLanes;
   Surprise total{splat(1), hn::Zero(kFloats)};
-  const auto add = [&](Vector logit, Vector odds) HWY_ATTR {
-    total.product = hn::MulAdd(total.product, odds, total.product);
-    total.sum = hn::IfThenElse(choose(c, logit, odds), total.sum + hn::Abs(logit), total.sum);
-    c += kLanes;
-  };
-  while (c + kLanes <= end) add(load(logits + c), exp_of_minus_abs(load(logits + c)));
-  if (c < end) {
-    const Mask real = hn::FirstN(kFloats, end - c);
-    const Vector logit = hn::IfThenElseZero(real, load(logits + c));
-    add(logit, hn::IfThenElseZero(real, exp_of_minus_abs(logit)));
+  for (size_t first = 0; first < logits.size(); first += kSpan) {
+    Vector sum = hn::Zero(kFloats);
+    for_each_odds(logits.data(), first, std::min(logits.size(), first + kSpan), [&](size_t c, Vector logit, Vector odds) HWY_ATTR {
+      total.product = hn::MulAdd(total.product, odds, total.product);
+      sum = sum + surprising(c, logit, odds);
+    });
+    total.sum = total.sum + sum;
+    if (logits.size() > kMostFactors) total.make_room();
   }
   return total;
 }
 
-template <bool kWithNormaliser, class Choose>
-HWY_INLINE double surprise_of(const float* logits, size_t cols, Choose choose) {
-  constexpr size_t kSpan = kMostFactors * kLanes;
-  double nats = 0;
-  for (size_t c = 0; c < cols; c += kSpan) {
-    const auto [product, sum] = surprise_between(logits, c, std::min(cols, c + kSpan), choose);
-    nats += sum_of_lanes(kWithNormaliser ? sum + hn::Log(kFloats, product) : sum);
+// The logarithm and the sum over lanes are slow, so a vector of passes shares them.
+HWY_INLINE void conclude_passes(Surprise* passes, std::span<double> log_probs) {
+  if (log_probs.size() <= 3) {
+    for (size_t i = 0; i < log_probs.size(); ++i) log_probs[i] = -sum_of_lanes(passes[i].sum + hn::Log(kFloats, passes[i].product));
+    return;
   }
-  return nats;
+  for (size_t i = log_probs.size(); i < kLanes; ++i) passes[i] = passes[0];
+#pragma GCC unroll 4
+  for (size_t left = kLanes / 2; left > 0; left /= 2) {
+#pragma GCC unroll 8
+    for (size_t i = 0; i < left; ++i) {
+      const Surprise& a = passes[2 * i];
+      const Surprise& b = passes[2 * i + 1];
+      passes[i] = {even_lanes(a.product, b.product) * odd_lanes(a.product, b.product),
+                   even_lanes(a.sum, b.sum) + odd_lanes(a.sum, b.sum)};
+    }
+  }
+  alignas(64) std::array<float, kLanes> nats;
+  store(hn::Neg(passes[0].sum + hn::Log(kFloats, passes[0].product)), nats.data());
+  std::copy_n(nats.begin(), log_probs.size(), log_probs.begin());
 }
 
-// In a narrow layer the logarithm and the sum over lanes would take most of the time, so a vector
-// of passes shares them.
-template <class Chooser>
-HWY_INLINE void score_narrow_passes(ConstView logits, std::span<double> log_probs,
-                                    const Chooser chooser) {
-  const auto repeats = uint32_t(log_probs.size() / logits.rows);
+// `choose(pass, col, logit, odds)` says which units are surprising. Passes that share their logits
+// share the odds and the normaliser.
+template <class Choose>
+HWY_INLINE void score_passes(ConstView logits, std::span<double> log_probs, const Choose choose) {
+  const size_t repeats = log_probs.size() / std::max<size_t>(logits.rows, 1);
+  const auto surprising = [=](size_t pass, size_t c, Vector logit, Vector odds) HWY_ATTR {
+    return hn::IfThenElseZero(choose(pass, c, logit, odds), hn::Abs(logit));
+  };
   for (size_t first = 0; first < log_probs.size(); first += kLanes) {
     const size_t count = std::min(kLanes, log_probs.size() - first);
     Surprise passes[kLanes];
-    for (size_t i = 0; i < count; ++i) {
-      const float* row = logits[uint32_t(first + i) / repeats];
-      passes[i] = surprise_between(row, 0, logits.cols, chooser(first + i));
+    passes[0] = {};  // for the compiler, which cannot see that it is always written
+    for (size_t i = 0; i < count && repeats == 1; ++i) {
+      passes[i] = surprise_of(logits.row(first + i), [=](size_t c, Vector logit, Vector odds) HWY_ATTR { return surprising(first + i, c, logit, odds); });
     }
-    for (size_t i = count; i < kLanes; ++i) passes[i] = passes[0];
-    for (size_t left = kLanes / 2; left > 0; left /= 2) {
-      for (size_t i = 0; i < left; ++i) {
-        const Surprise& a = passes[2 * i];
-        const Surprise& b = passes[2 * i + 1];
-        passes[i] = {even_lanes(a.product, b.product) * odd_lanes(a.product, b.product),
-                     even_lanes(a.sum, b.sum) + odd_lanes(a.sum, b.sum)};
-      }
+    for (size_t begin = 0, row = first / repeats; begin < count && repeats > 1; ++row) {
+      const size_t end = std::min(count, (row + 1) * repeats - first);
+      for (size_t i = begin; i < end; ++i) passes[i].sum = hn::Zero(kFloats);
+      const Surprise shared = surprise_of(logits.row(row), [&](size_t c, Vector logit, Vector odds) HWY_ATTR {
+        for (size_t i = begin; i < end; ++i) passes[i].sum = passes[i].sum + surprising(first + i, c, logit, odds);
+        return hn::Zero(kFloats);
+      });
+      for (; begin < end; ++begin) passes[begin] = {shared.product, shared.sum + passes[begin].sum};
     }
-    alignas(64) std::array<float, kLanes> nats;
-    store(hn::Neg(passes[0].sum + hn::Log(kFloats, passes[0].product)), nats.data());
-    std::copy_n(nats.begin(), count, &log_probs[first]);
+    conclude_passes(passes, log_probs.subspan(first, count));
   }
 }
 
-// `chooser(r)` gives the `choose` of pass r. Passes that share their logits share the normaliser.
-template <class Chooser>
-HWY_INLINE void score_passes(ConstView logits, std::span<double> log_probs, const Chooser chooser) {
-  if (logits.cols <= kMostFactors && log_probs.size() > 2)
-    return score_narrow_passes(logits, log_probs, chooser);
-  const size_t repeats = log_probs.size() / logits.rows;
-  const auto none = [](size_t, Vector, Vector) HWY_ATTR { return hn::FirstN(kFloats, 0); };
-  for (size_t row = 0; row < logits.rows; ++row) {
-    if (repeats == 1) {
-      log_probs[row] = -surprise_of<true>(logits[row], logits.cols, chooser(row));
-      continue;
-    }
-    const double normaliser = surprise_of<true>(logits[row], logits.cols, none);
-    for (size_t r = row * repeats; r < (row + 1) * repeats; ++r) {
-      log_probs[r] = -normaliser - surprise_of<false>(logits[row], logits.cols, chooser(r));
-    }
-  }
-}
-
-void draw_states(ConstView logits, ConstView uniforms, Bits states, std::span<double> log_probs) {
-  score_passes(logits, log_probs, [=](size_t r) HWY_ATTR {
-    return [uniform = uniforms[r], out = states[r]](size_t c, Vector logit, Vector odds) HWY_ATTR {
-      const Mask surprising = draws_less_likely(odds, load(uniform + c));
-      out[c / kWordBits] =
-          with_states(out[c / kWordBits], c, hn::Xor(surprising, likelier_state(logit)));
-      return surprising;
-    };
+HWY_FLATTEN void draw_states(ConstView logits, ConstView uniforms, Bits states, std::span<double> log_probs) {
+  score_passes(logits, log_probs, [=](size_t pass, size_t c, Vector logit, Vector odds) HWY_ATTR {
+    const Mask surprising = draws_less_likely(odds, load(uniforms[pass] + c));
+    store_states(hn::Xor(surprising, likelier_state(logit)), states[pass], c);
+    return surprising;
   });
 }
 
-void log_probabilities(ConstView logits, ConstBits states, std::span<double> log_probs) {
+HWY_FLATTEN void log_probabilities(ConstView logits, ConstBits states, std::span<double> log_probs) {
   const auto repeats = uint32_t(log_probs.size() / states.rows);
-  score_passes(logits, log_probs, [=](size_t r) HWY_ATTR {
-    return [state = states[uint32_t(r) / repeats]](size_t c, Vector logit, Vector)
-               HWY_ATTR { return hn::Xor(load_states(state, c), likelier_state(logit)); };
+  score_passes(logits, log_probs, [=](size_t pass, size_t c, Vector logit, Vector) HWY_ATTR {
+    const Word* state = states[repeats == 1 ? pass : uint32_t(pass) / repeats];
+    return hn::Xor(load_states(state, c), likelier_state(logit));
   });
 }
 
@@ -173,22 +189,45 @@ void silence_units(View logits, ConstBits counted) {
   }
 }
 
-void add_deltas(std::span<const float> logits, const Word* states, float weight, float* deltas) {
-  const size_t cols = logits.size();
-  const float* row = logits.data();
-  for (size_t c = 0; c < cols; c += kLanes) {
-    Vector gradient = error(load(row + c), load_states(states, c), splat(weight));
-    if (c + kLanes > cols) gradient = hn::IfThenElseZero(hn::FirstN(kFloats, cols - c), gradient);
-    store(load(deltas + c) + gradient, deltas + c);
+// Several passes with the same logits.
+HWY_INLINE void sum_deltas(std::span<const float> logits, ConstBits states, const float* weights, float* deltas) {
+  for_each_odds(logits.data(), 0, logits.size(), [=](size_t c, Vector logit, Vector odds) HWY_ATTR {
+    Vector on = hn::Zero(kFloats);
+    Vector off = on;
+    for (size_t pass = 0; pass < states.rows; ++pass) {
+      const Mask state = load_states(states[pass], c);
+      on = on + hn::IfThenElseZero(state, splat(weights[pass]));
+      off = off + hn::IfThenZeroElse(state, splat(weights[pass]));
+    }
+    const Vector sum = hn::IfThenElse(likelier_state(logit), hn::MulSub(on, odds, off), hn::NegMulAdd(off, odds, on));
+    store(sum * inverse(splat(1) + odds), deltas + c);
+  });
+}
+
+void find_deltas(ConstView logits, ConstBits states, std::span<const float> weights, std::span<const uint32_t> rows, View deltas) {
+  const auto passes = uint32_t(weights.size() / logits.rows);
+  const auto repeats = uint32_t(weights.size() / states.rows);
+  for (size_t i = 0; i < rows.size(); ++i) {
+    const uint32_t pass = rows[i] * passes;
+    const Word* state = states[repeats == 1 ? pass : pass / repeats];
+    float* out = deltas[i];
+    if (passes > 1) {
+      sum_deltas(logits.row(rows[i]), states.slice(pass, passes), &weights[pass], out);
+      continue;
+    }
+    const Vector weight = splat(weights[pass]);
+    for_each_odds(logits[pass], 0, logits.cols, [=](size_t c, Vector logit, Vector odds) HWY_ATTR {
+      store(error(logit, odds, load_states(state, c), weight), out + c);
+    });
   }
 }
 
 void logits_to_probabilities(View values) {
   for (size_t r = 0; r < values.rows; ++r) {
-    for (size_t c = 0; c < values.cols; c += kLanes) {
-      const Vector probability = error(load(values[r] + c), hn::FirstN(kFloats, 0), splat(-1));
-      store(hn::IfThenElseZero(hn::FirstN(kFloats, values.cols - c), probability), values[r] + c);
-    }
+    float* row = values[r];
+    for_each_odds(row, 0, values.cols, [=](size_t c, Vector logit, Vector odds) HWY_ATTR {
+      store(error(logit, odds, hn::FirstN(kFloats, 0), splat(-1)), row + c);
+    });
   }
 }
 
@@ -239,10 +278,11 @@ void draw_activity(const View& layer, const Activity& from, const float* uniform
   Word word = 0;
   for_each_tile(layer.cols, kWidestTile, [&]<size_t kVectors>(size_t col) HWY_ATTR {
     const Tile<kVectors> logits = logits_of<kVectors>(layer, from, col);
+    Vector odds[kVectors];
+    exps_of_minus_abs<kVectors>(logits.parts, odds);
     for (size_t v = 0; v < kVectors; ++v, col += kLanes) {
-      const Vector logit = logits.parts[v];
-      const Mask surprising = draws_less_likely(exp_of_minus_abs(logit), load(uniforms + col));
-      word = with_states(word, col, hn::Xor(surprising, likelier_state(logit)));
+      const Mask surprising = draws_less_likely(odds[v], load(uniforms + col));
+      word = with_states(word, col, hn::Xor(surprising, likelier_state(logits.parts[v])));
       bits[col / kWordBits] = word;
     }
   });
@@ -256,8 +296,10 @@ void apply_delta_rule(const View& layer, const Activity& from, const Activity& t
   const uint32_t* const end = rows + from.count;
   for_each_tile(layer.cols, kWidestTile, [&]<size_t kVectors>(size_t col) HWY_ATTR {
     Tile<kVectors> change = logits_of<kVectors>(layer, from, col);
+    Vector odds[kVectors];
+    exps_of_minus_abs<kVectors>(change.parts, odds);
     for (size_t v = 0; v < kVectors; ++v) {
-      change.parts[v] = error(change.parts[v], load_states(states, col + v * kLanes), splat(rate));
+      change.parts[v] = error(change.parts[v], odds[v], load_states(states, col + v * kLanes), splat(rate));
     }
     Vector& last = change.parts[kVectors - 1];
     const size_t real = std::min(kLanes, layer.cols - col - (kVectors - 1) * kLanes);
@@ -283,7 +325,7 @@ HWY_EXPORT(draw_states);
 HWY_EXPORT(log_probabilities);
 HWY_EXPORT(shifted_log_probability);
 HWY_EXPORT(silence_units);
-HWY_EXPORT(add_deltas);
+HWY_EXPORT(find_deltas);
 HWY_EXPORT(logits_to_probabilities);
 HWY_EXPORT(pack_at_most);
 HWY_EXPORT(pack_binary);
@@ -315,9 +357,10 @@ void silence_units(View logits, ConstBits counted) {
   HWY_DYNAMIC_DISPATCH(silence_units)(logits, counted);
 }
 
-void add_deltas(std::span<const float> logits, const Word* states, float weight, float* deltas) {
-  HELMHOLTZ_ASSERT(starts_line(logits.data()) && starts_line(deltas));
-  HWY_DYNAMIC_DISPATCH(add_deltas)(logits, states, weight, deltas);
+void find_deltas(ConstView logits, ConstBits states, std::span<const float> weights, std::span<const uint32_t> rows, View deltas) {
+  HELMHOLTZ_ASSERT(is_padded(logits) && is_padded(deltas) && deltas.rows == rows.size());
+  HELMHOLTZ_ASSERT(serves(logits.rows, weights.size()) && serves(states.rows, weights.size()) && std::max(logits.rows, states.rows) == weights.size());
+  HWY_DYNAMIC_DISPATCH(find_deltas)(logits, states, weights, rows, deltas);
 }
 void logits_to_probabilities(View values) {
   HELMHOLTZ_ASSERT(is_padded(values));

@@ -28,8 +28,10 @@ double shifted_log_probability(std::span<const float> logits, const float* shift
 // nothing to a log-probability or a gradient.
 void silence_units(View logits, ConstBits counted);
 
-// deltas += weight * (states - probabilities), for one row: the gradient of its log-probability.
-void add_deltas(std::span<const float> logits, const Word* states, float weight, float* deltas);
+// For each of these `rows` of the logits, the sum over its passes of weight * (states -
+// probabilities), which is the gradient of their weighted log-probabilities. Each pass has a weight,
+// and logits or states of its own. The states' spare bits must be zero.
+void find_deltas(ConstView logits, ConstBits states, std::span<const float> weights, std::span<const uint32_t> rows, View deltas);
 
 void logits_to_probabilities(View values);
 

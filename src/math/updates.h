@@ -3,6 +3,8 @@
 
 #include <span>
 
+#include "core/matrix.h"
+
 namespace helmholtz {
 
 enum class Optimizer { sgd, momentum, adam, natural };
@@ -20,8 +22,7 @@ struct Update {
 
 // Moves `parameters` along `gradient`. Their moments lie `moment_distance` and twice as far after
 // them. The natural gradient only reads its second moment, which `blend` keeps.
-void apply_update(const Update& update, std::span<float> parameters, const float* gradient,
-                  size_t moment_distance);
+void apply_update(const Update& update, View parameters, ConstView gradient, size_t moment_distance);
 
 // mean = decay * mean + (1 - decay) * values. Returns the new mean's sum.
 float blend(std::span<float> mean, const float* values, float decay);

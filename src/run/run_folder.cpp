@@ -43,13 +43,12 @@ void check_continuation(const Settings& saved, const std::string& saved_fingerpr
   std::ranges::copy(differences(saved, wanted), std::back_inserter(changes));
   const Auto<uint64_t>& before = saved.model.steps;
   const Auto<uint64_t>& after = wanted.model.steps;
-  if (after != before && (after < before || !can_be_extended(saved))) {
-    changes.push_back(fmt::format(
-        "--steps was {} and is now {}, but {}", *before, *after,
-        after < before ? "a run cannot be shortened"
-                       : fmt::format("the run's schedule depends on its total (see --decay), so to "
-                                     "go on give --from {} and a new --out",
-                                     folder.string())));
+  const std::string steps = fmt::format("--steps was {} and is now {}, but ", *before, *after);
+  if (after < before) changes.push_back(steps + "a run cannot be shortened");
+  if (before < after && !can_be_extended(saved)) {
+    changes.push_back(steps + "the run's schedule depends on its total (see --decay)");
+    if (changes.size() == 1)
+      refuse("{0} holds other work: {1}. To go on, give --from {0} and a new --out", folder.string(), changes[0]);
   }
   if (is_more_patient(wanted.loop, saved.loop))
     changes.emplace_back("--patience is now lower, and a run cannot be shortened");

@@ -100,7 +100,8 @@ std::vector<Point> candidate_points(const SearchSpace& space, const Surrogate& s
   return points;
 }
 
-// The new trial whose cost has the lowest bound: its predicted mean less two deviations.
+// The new trial whose cost has the lowest bound: its predicted mean less part of its deviation.
+// A search of a few dozen trials has no time to explore much more.
 Assignments propose_guided(Tournament& tournament, size_t trial) {
   const Search& search = tournament.search;
   const SearchSpace& space = search.space;
@@ -118,7 +119,7 @@ Assignments propose_guided(Tournament& tournament, size_t trial) {
   }
   const auto bound_at = [&](const Point& point) {
     const Surrogate::Prediction prediction = surrogate.predict(point);
-    return prediction.mean - 2 * prediction.deviation;
+    return prediction.mean - 0.6 * prediction.deviation;
   };
   std::map<double, const Point*> ranked;
   for (const Point& point : points) ranked.emplace(bound_at(point), &point);
@@ -156,7 +157,7 @@ std::vector<Assignments> whole_grid(const Search& search) {
 // The latest third of the trials may still be running. Only whole groups count, since more trials
 // could change the winner of another.
 size_t guides_of(size_t trial) {
-  if (trial < kTrialsPerFinalist || trial % kGroupSize == kGroupSize - 1) return 0;
+  if (trial < kTrialsPerFinalist) return 0;
   return trial * 2 / 3 / kGroupSize * kGroupSize;
 }
 

@@ -32,6 +32,7 @@ Search read_search(const fs::path& folder) {
                     parse_ini(root.text("advised"), "its settings").given,
                     {{}, root["start"].values<double>()},
                     root.integer("has_usual_space") != 0,
+ root.has_attribute("rate_boost") ? root.number("rate_boost") : 1,
                     size_t(root.integer("trials")),
                     parse_ranges(root.text("seeds"), kMaxRuns),
                     root.text("data_fingerprint"),
@@ -50,6 +51,7 @@ void write_search(const fs::path& folder, const Search& search) {
       root.set("given", format_ini({.given = search.given}));
       root.set("advised", format_ini({.given = search.advised}));
       root.set_integer("has_usual_space", search.has_usual_space ? 1 : 0);
+      if (search.rate_boost != 1) root.set_number("rate_boost", search.rate_boost);
       root.set_integer("trials", search.trials);
       root.set("seeds", format_ranges(search.seeds));
       root.set("data_fingerprint", search.fingerprint);

@@ -53,6 +53,7 @@ Settings heat_settings(const Search& search, const Assignments& values, size_t r
   for (; round < kLastRound; ++round) {
     settings.model.steps = divide_up(settings.model.steps, kGroupSize);
     settings.model.optimizer.rate.shorten(kGroupSize);
+    settings.model.optimizer.rate.multiply(search.rate_boost);
     settings.family->shorten(settings, kGroupSize);
   }
   return settings;

@@ -22,6 +22,12 @@ void Schedule::drop_phases_from(uint64_t step) {
   while (phases.size() > 1 && phases[phases.size() - 2].until >= step) phases.pop_back();
 }
 
+void Schedule::multiply(double factor) {
+  for (Phase& phase : phases) {
+    for (double& rate : phase.rates.values) rate = parse_number(fmt::format("{:.12g}", rate * factor));
+  }
+}
+
 void Schedule::shorten(uint64_t factor) {
   uint64_t end = 0;  // each phase keeps a step
   for (size_t p = 0; p + 1 < phases.size(); ++p)

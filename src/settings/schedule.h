@@ -27,6 +27,7 @@ struct Schedule {
 
   void drop_phases_from(uint64_t step);  // which a run of that many steps never reaches
   void shorten(uint64_t factor);
+  void multiply(double factor);
   const PerLayer<double>& rates_at(uint64_t step) const;
 };
 

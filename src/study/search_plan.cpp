@@ -79,6 +79,7 @@ Search new_search(const SearchRequest& request, DataLoader& loader, const Team& 
   search.parent_checksum = plain.parent.checksum;
   search.given.emplace("defaults", describe(asked).at("defaults"));
   search.advised = advice.settings;
+  search.rate_boost = advice.rate_boost;
   Assignments usual = advice.start;
   usual.insert(advice.settings.begin(), advice.settings.end());
   usual.merge(describe(plain.settings));

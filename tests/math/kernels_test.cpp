@@ -75,6 +75,46 @@ TEST_P(Kernels, MultiplyBitsByListsDifferencesAndTables) {
   }
 }
 
+// The columns' sizes differ by far, and in some all terms have one sign, which makes the largest
+// sums that there can be.
+TEST_P(Kernels, MultiplyBitsInHalfPrecisionToWithinEachColumnsOwnStep) {
+  for (const size_t inner : {33, 256, 700}) {
+    for (const size_t cols : {33, 100, 300}) {
+      Matrix layer = normals(inner + 1, cols);
+      for (size_t i = 0; i < layer.rows() * cols; ++i) {
+        float& weight = layer[i / cols][i % cols];
+        weight = std::array{0.1F * weight, 0.2F, -0.2F, 1e-9F * weight, 0.0F}[i % cols % 5];
+      }
+      for (const double density : {0.5, 1.0}) {
+        const BitMatrix states = bits(300, inner, density);
+        Matrix out(states.rows(), cols);
+        ASSERT_TRUE(
+            multiply_by_tables(states, weights_of(layer), bias_of(layer), out, Precision::half));
+        for (size_t i = 0; i < out.rows() * cols; i += 7) {
+          const double size = std::array{0.1, 0.2, 0.2, 1e-9, 0.0}[i % cols % 5];
+          ASSERT_NEAR(out[i / cols][i % cols], plain_logit(layer, states[i / cols], i % cols),
+                      1e-3 * size * double(inner) + 1e-20);
+        }
+      }
+    }
+  }
+}
+
+TEST_P(Kernels, DoNotRoundAwaySmallWeightsBesideAHugeOneOrHideOneThatIsNoNumber) {
+  BitProduct product;
+  product.precision = Precision::half;
+  Matrix layer = normals(201, 100, 0.1F);
+  layer[3][70] = 1e4;
+  layer[5][20] = NAN;
+  const BitMatrix states = bits(128, 200, 0.5);
+  Matrix out(128, 100);
+  product.multiply(states, weights_of(layer), bias_of(layer), out);
+  for (size_t r = 0; r < out.rows(); ++r) {
+    EXPECT_NEAR(out[r][70], plain_logit(layer, states[r], 70), get_bit(states[r], 3) ? 0.05 : 1e-4);
+    EXPECT_EQ(std::isnan(out[r][20]), get_bit(states[r], 5));
+  }
+}
+
 TEST_P(Kernels, GiveLogProbabilitiesAndErrorsAtExtremeLogits) {
   for (const size_t width : kWidths) {
     const Matrix logits = extreme_logits(width);
@@ -82,16 +122,21 @@ TEST_P(Kernels, GiveLogProbabilitiesAndErrorsAtExtremeLogits) {
     std::array<double, 2> found{};
     log_probabilities(logits, states, found);
     Matrix errors(1, width);
-    add_deltas(logits.view().row(0), states[1], 0.5, errors[0]);
+    Matrix shared(1, width);
+    constexpr std::array<uint32_t, 1> kRows{0};
+    find_deltas(logits, states.view().slice(1, 1), std::array{0.5F}, kRows, errors);
+    find_deltas(logits, states, std::array{0.0F, 0.5F}, kRows, shared);
     double expected = 0;
     for (size_t c = 0; c < width; ++c) {
       const double sign = get_bit(states[1], c) ? 1 : -1;
       expected += log_sigmoid(sign * logits[0][c]);
       const double error = 0.5 * sign * std::exp(log_sigmoid(-sign * logits[0][c]));
       ASSERT_NEAR(errors[0][c], error, 5e-6 * std::abs(error) + 1e-29);
+      ASSERT_NEAR(shared[0][c], error, 5e-6 * std::abs(error) + 1e-29);
     }
     EXPECT_NEAR(found[1], expected, 2e-6 * std::abs(expected) + 1e-5);
-    for (size_t c = width; c < padded(width); ++c) ASSERT_EQ(errors[0][c], 0);
+    for (size_t c = width; c < padded(width); ++c)
+      ASSERT_EQ(std::abs(errors[0][c]) + std::abs(shared[0][c]), 0);
   }
 }
 
@@ -169,7 +214,7 @@ TEST_P(Kernels, FollowTheTextbookOptimizers) {
       const Matrix slope = normals(1, 1);
       const double g = *slope[0];
       apply_update(with_penalties(plan_update(settings, 0.01, step - 1), settings, 0.01),
-                   {values.data(), kLine}, slope[0], kLine);
+                   {values.data(), 1, 1, kLine}, slope, kLine);
       first = 0.9 * first + (kind == Optimizer::adam ? 0.1 : 1) * g;
       second = 0.999 * second + 0.001 * g * g;
       double direction = kind == Optimizer::sgd ? g : first;

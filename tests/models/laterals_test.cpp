@@ -48,13 +48,13 @@ void expect_connections_to_later_units(Direction direction) {
   for (const size_t width : {1, 33, 300, 2048, 2100}) {
     const size_t group = width > 2048 ? 256 : width;
     BitMatrix rows(40, width);
+    for (size_t i = 0; i < rows.rows() * width; ++i)
+      set_bit(rows[i / width], i % width, stream.uniform() < 0.4);
+    LayerGradient layer(0, width);
+    layer.add({.rows = rows.rows()}, Matrix(rows.rows(), width), rows,
+              std::vector(rows.rows(), 1.0F));
     LayerGradient gradient(width, width);
-    const Matrix zeros(1, width);
-    for (size_t r = 0; r < rows.rows(); ++r) {
-      for (size_t c = 0; c < width; ++c) set_bit(rows[r], c, stream.uniform() < 0.4);
-      gradient.add_inputs(rows.view().row(r));
-      gradient.add_term(zeros.view().row(0), rows[r], 1);
-    }
+    gradient.add_laterally(rows, layer);
     Matrix lateral(width, group);
     LayerScratch scratch;
     gradient.apply_laterally(lateral, direction, {.rate = 2}, 0, scratch);

@@ -14,9 +14,8 @@ void lateral_sums(ConstView lateral, Direction direction, ConstBits states, BitP
     const UnitRange sources = with_earlier_units(targets, states.cols, direction);
     product.multiply(
         {states.data + sources.first / kWordBits, states.rows, sources.size(), states.stride},
-        {lateral[sources.first] + (first - group.first), sources.size(), targets.size(),
-         lateral.stride},
-        nullptr, {sums[0] + first, states.rows, targets.size(), sums.view().stride});
+        lateral.slice(sources.first, sources.size()).columns(first - group.first, targets.size()),
+        nullptr, sums.view().columns(first, targets.size()));
   }
 }
 

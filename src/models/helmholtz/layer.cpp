@@ -9,6 +9,14 @@
 
 namespace helmholtz {
 
+// Where vectors are shorter than a line, a product leaves part of the last one unwritten.
+View LayerScratch::matrix(size_t rows, size_t cols) {
+  if (floats.size() < rows * padded(cols)) floats.resize(rows * padded(cols));
+  const View view{floats.data(), rows, cols, padded(cols)};
+  for (size_t r = 0; r < rows && cols % kLine != 0; ++r) std::fill_n(view[r + 1] - kLine, kLine, 0.0F);
+  return view;
+}
+
 void Conditional::condition_on(ConstView connections, ConstBits inputs, LayerScratch& scratch,
                                size_t group) {
   logits.reshape(inputs.rows, connections.cols);
@@ -19,8 +27,7 @@ void Conditional::draw(size_t count, Stream& stream, LayerScratch& scratch, BitM
   const size_t units = logits.cols();
   states.reshape(count, units);
   log_probs.resize(count);
-  if (scratch.floats.size() < count * padded(units)) scratch.floats.resize(count * padded(units));
-  const View uniforms{scratch.floats.data(), count, units, padded(units)};
+  const View uniforms = scratch.matrix(count, units);
   stream.fill_uniform(uniforms.with_padding());
   draw_states(logits, uniforms, states, log_probs);
 }
@@ -57,47 +64,71 @@ BitMatrix Conditional::take_likeliest_states() {
   return states;
 }
 
-void LayerGradient::add_inputs(std::span<const Word> inputs) {
-  const size_t row = deltas_.rows();
-  inputs_.reshape(row + 1, inputs_.cols());
-  deltas_.reshape(row + 1, deltas_.cols());
-  const std::span<Word> words = inputs_.view().row(row);
-  HELMHOLTZ_ASSERT(inputs.size() <= words.size());
-  std::fill(std::ranges::copy(inputs, words.begin()).out, words.end(), 0);
-  set_bit(words.data(), inputs_.cols() - 1);
-  std::fill_n(deltas_[row], padded(deltas_.cols()), 0.0F);
+// Their deltas are left as they come.
+void LayerGradient::add_rows_for(ConstBits inputs, std::span<const uint32_t> rows) {
+  const size_t first = deltas_.rows();
+  inputs_.reshape(first + rows.size(), inputs_.cols());
+  deltas_.reshape(first + rows.size(), deltas_.cols());
+  const Bits added = inputs_.view().slice(first, rows.size());
+  const size_t given = words_for(inputs.cols);
+  for (size_t i = 0; i < rows.size(); ++i) {
+    for (size_t w = 0; w < added.stride; ++w) added[i][w] = w < given ? inputs[rows[i]][w] : 0;
+    set_bit(added[i], added.cols - 1);
+  }
 }
 
-void LayerGradient::add_term(std::span<const float> logits, const Word* states, float weight) {
-  HELMHOLTZ_ASSERT(deltas_.rows() > 0 && logits.size() == deltas_.cols());
-  add_deltas(logits, states, weight, deltas_[deltas_.rows() - 1]);
+void LayerGradient::add(ConstBits inputs, ConstView logits, ConstBits states, std::span<const float> weights) {
+  HELMHOLTZ_ASSERT(inputs.rows == logits.rows && logits.cols == deltas_.cols());
+  const size_t passes = weights.size() / inputs.rows;
+  latest_passes_ = weights.size();
+  latest_rows_.resize(inputs.rows);
+  size_t count = 0;
+  for (size_t r = 0; r < inputs.rows; ++r) {
+    bool has_weight = false;
+    for (const float weight : weights.subspan(r * passes, passes)) has_weight |= weight != 0;
+    latest_rows_[count] = uint32_t(r);
+    count += size_t(has_weight);
+  }
+  latest_rows_.resize(count);
+  add_rows_for(inputs, latest_rows_);
+  find_deltas(logits, states, weights, latest_rows_, deltas_.view().slice(deltas_.rows() - count, count));
 }
 
-void LayerGradient::add_terms_of(const LayerGradient& other, size_t row) {
-  HELMHOLTZ_ASSERT(deltas_.rows() > 0 && other.deltas_.cols() == deltas_.cols());
-  add_row(other.deltas_.view().row(row), deltas_[deltas_.rows() - 1]);
+// The passes that share their states share a row.
+void LayerGradient::add_laterally(ConstBits states, const LayerGradient& layer) {
+  const auto repeats = uint32_t(layer.latest_passes_ / states.rows);
+  size_t term = layer.deltas_.rows() - layer.latest_rows_.size();
+  uint32_t row = UINT32_MAX;
+  for (const uint32_t pass : layer.latest_rows_) {
+    const std::span<const float> deltas = layer.deltas_.view().row(term++);
+    if (std::exchange(row, pass / repeats) == pass / repeats) {
+      add_row(deltas, deltas_[deltas_.rows() - 1]);
+    } else {
+      add_rows_for(states, {&row, 1});
+      std::ranges::copy(deltas, deltas_[deltas_.rows() - 1]);
+    }
+  }
 }
 
-// The gradient is made and used a block of rows at a time, so it never leaves the cache.
+// The gradient is made and used a block at a time, so it never leaves the cache.
 void LayerGradient::apply(View connections, const Update& for_weights, const Update& for_bias,
                           size_t moment_distance, LayerScratch& scratch) {
   HELMHOLTZ_ASSERT(connections.rows == inputs_.cols() && connections.cols == deltas_.cols());
-  constexpr size_t kBlockFloats = 16'384;
-  const size_t block_rows = std::max<size_t>(32, kBlockFloats / connections.stride);
-  if (scratch.floats.size() < block_rows * connections.stride)
-    scratch.floats.resize(block_rows * connections.stride);
+  constexpr size_t kMostRows = 256;
+  constexpr size_t kMostCols = 1024;
+  const size_t block_rows = divide_up(connections.rows, divide_up(connections.rows, kMostRows));
   transpose(inputs_, scratch.transposed);
-  for (size_t first = 0; first < connections.rows; first += block_rows) {
-    const size_t rows = std::min(block_rows, connections.rows - first);
-    const View gradient{scratch.floats.data(), rows, connections.cols, connections.stride};
-    for (size_t r = 0; r < rows; ++r) std::fill_n(gradient[r + 1] - kLine, kLine, 0.0F);  // padding
-    scratch.product.multiply(scratch.transposed.view().slice(first, rows), deltas_, nullptr,
-                             gradient);
-    const size_t weights = std::min(rows, connections.rows - 1 - first);
-    apply_update(for_weights, connections.slice(first, weights).with_padding(), gradient.data,
-                 moment_distance);
-    apply_update(for_bias, connections.slice(first + weights, rows - weights).with_padding(),
-                 gradient[weights], moment_distance);
+  for (size_t col = 0, cols = 0; col < connections.cols; col += cols) {
+    cols = connections.cols - col < 3 * kMostCols / 2 ? connections.cols - col : kMostCols;
+    for (size_t first = 0; first < connections.rows; first += block_rows) {
+      const size_t rows = std::min(block_rows, connections.rows - first);
+      const View gradient = scratch.matrix(rows, cols);
+      scratch.product.multiply(scratch.transposed.view().slice(first, rows), deltas_.view().columns(col, cols), nullptr, gradient);
+      const View block = connections.slice(first, rows).columns(col, cols);
+      const size_t weights = std::min(rows, connections.rows - 1 - first);
+      apply_update(for_weights, block.slice(0, weights), gradient.slice(0, weights), moment_distance);
+      apply_update(for_bias, block.slice(weights, rows - weights), gradient.slice(weights, rows - weights), moment_distance);
+    }
   }
   clear();
 }
@@ -108,28 +139,22 @@ void LayerGradient::apply_laterally(View lateral, Direction direction, const Upd
   constexpr size_t kBlockRows = 32;
   const size_t units = deltas_.cols();
   HELMHOLTZ_ASSERT(lateral.rows == units && lateral.cols == lateral_group_size(units));
-  if (scratch.floats.size() < kBlockRows * lateral.stride)
-    scratch.floats.resize(kBlockRows * lateral.stride);
   transpose(inputs_, scratch.transposed);
   for (size_t first = 0; first < units; first += kBlockRows) {
     const UnitRange group = group_of(first, units);
     const UnitRange sources{first, std::min(first + kBlockRows, group.end)};
     const UnitRange targets = with_later_units(sources, units, direction);
-    const View gradient{scratch.floats.data(), sources.size(), targets.size(),
-                        row_stride(targets.size())};
-    scratch.product.multiply(
-        scratch.transposed.view().slice(first, gradient.rows),
-        {deltas_[0] + targets.first, deltas_.rows(), targets.size(), deltas_.view().stride},
-        nullptr, gradient);
+    const View gradient = scratch.matrix(sources.size(), targets.size());
+    scratch.product.multiply(scratch.transposed.view().slice(first, gradient.rows),
+                             deltas_.view().columns(targets.first, targets.size()), nullptr, gradient);
     for (size_t unit = first; unit < sources.end; ++unit) {
       float* row = gradient[unit - first];
       const UnitRange kept = with_later_units({unit, unit + 1}, units, direction);
       std::fill_n(row, kept.first - targets.first, 0.0F);
       row[unit - targets.first] = 0;
       std::fill(row + (kept.end - targets.first), row + padded(targets.size()), 0.0F);
-      apply_update(update, {lateral[unit] + (targets.first - group.first), padded(targets.size())},
-                   row, moment_distance);
     }
+    apply_update(update, lateral.slice(first, gradient.rows).columns(targets.first - group.first, targets.size()), gradient, moment_distance);
   }
   clear();
 }

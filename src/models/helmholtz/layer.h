@@ -24,6 +24,8 @@ inline const float* bias_of(ConstView connections) { return connections[connecti
 
 // Layers that are used in turn share one, which then stays in the cache.
 struct LayerScratch {
+  View matrix(size_t rows, size_t cols);  // in `floats`, with zeros in its padding
+
   BitProduct product;
   BitMatrix transposed;
   Floats floats;
@@ -61,15 +63,12 @@ class LayerGradient {
  public:
   LayerGradient(size_t inputs, size_t units) : inputs_(0, inputs + 1), deltas_(0, units) {}
 
-  // Starts the row for these inputs; none stands for all off.
-  void add_inputs(std::span<const Word> inputs);
+  // Adds the sum over passes of weight * log p(states | inputs), given the logits that each row of
+  // inputs gave. Where there are fewer rows than weights, each serves that many consecutive passes.
+  void add(ConstBits inputs, ConstView logits, ConstBits states, std::span<const float> weights);
 
-  // Adds weight * log p(states) to the latest row, given the logits that its inputs gave.
-  void add_term(std::span<const float> logits, const Word* states, float weight);
-
-  // The same for the terms in a row of another gradient, whose logits are this one's too.
-  void add_terms_of(const LayerGradient& other, size_t row);
-  size_t rows() const { return deltas_.rows(); }
+  // The same for lateral weights, whose logits are those of the passes that `layer` took last.
+  void add_laterally(ConstBits states, const LayerGradient& layer);
 
   // Moves the weights and the bias along the gradient, which is then zero again. The optimizer's
   // moments lie `moment_distance` after the connections.
@@ -81,10 +80,13 @@ class LayerGradient {
                        size_t moment_distance, LayerScratch& scratch);
 
  private:
+  void add_rows_for(ConstBits inputs, std::span<const uint32_t> rows);
   void clear();
 
   BitMatrix inputs_;  // [rows, inputs + 1], whose last column is on, for the bias
   Matrix deltas_;     // [rows, units]: the gradient with respect to the logits
+  size_t latest_passes_ = 0;
+  std::vector<uint32_t> latest_rows_;  // of the inputs that were last added, those with any weight
 };
 
 }  // namespace helmholtz

@@ -109,7 +109,7 @@ OptionTable machine_options() {
       {Section::running,
        {{"eval-samples",
          in_field(MACHINE(eval_samples), count(1, 1'000'000'000)),
-         {"1 for wake-sleep, else 25", WHEN(algorithm_of(s) == Algorithm::wake_sleep ? "1" : "25")},
+         {"1 for wake-sleep on bars, else 25", WHEN(algorithm_of(s) == Algorithm::wake_sleep && (s.edition == Edition::v0_2 || s.data.train == kBars) ? "1" : "25")},
          "Samples per example in an evaluation during training. With more than 1, the likelihood "
          "picks the best parameters"}}}};
 }
@@ -197,8 +197,14 @@ void complete_machine_request(const Fitted& model, EvaluationRequest& request) {
 
 Examples draw_fantasies(const Fitted& model, size_t count, Stream& stream) {
   Sweep sweep;
-  sweep.dream(machine_of(model), count, stream);
-  return {.bits = sweep[0].states};
+  const Machine machine = machine_of(model);
+  BitMatrix fantasies(count, machine.width(0));
+  for (size_t first = 0; first < count; first += kSweepRows) {
+    sweep.dream(machine, std::min(kSweepRows, count - first), stream);
+    const ConstBits drawn = sweep[0].states;
+    std::copy_n(drawn.data, drawn.rows * drawn.stride, fantasies[first]);
+  }
+  return {.bits = std::move(fantasies)};
 }
 
 // A unit matters if it moves the logits below it by a quarter.

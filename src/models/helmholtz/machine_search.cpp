@@ -63,6 +63,7 @@ void advise_space(const SearchQuestion& question, Settings& settings, SearchAdvi
   }
   if (advise(advice.start, "lateral", "all")) own.laterals = Laterals::all;
   advice.start["lateral-rate"] = "0.4";
+  if (!question.given.contains("rate")) advice.rate_boost = 1.5;
   advise(advice.settings, "lateral-order", "alternate");
   const size_t samples = std::max(kSamplesInSearch, *own.samples);
   if (advise(advice.settings, "samples", std::to_string(samples))) own.samples = samples;

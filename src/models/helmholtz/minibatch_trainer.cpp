@@ -28,8 +28,8 @@ class MinibatchTrainer final : public MachineTrainer {
       : MachineTrainer(settings, data),
         decisions_(data.profile.coding ? data.profile.decisions() : nullptr),
         prior_(prior_for(data.profile, own.prior_rows)),
-        zeros_(words_for(data.width)),
-        ones_(words_for(data.width), ~Word{0}) {
+        all_off_and_all_on_(2, data.width) {
+    for (size_t unit = 0; unit < data.width; ++unit) set_bit(all_off_and_all_on_[1], unit);
     size_t below = data.width;
     for (const size_t width : settings.model.hidden) {
       generative_.emplace_back(width, below);
@@ -77,59 +77,43 @@ class MinibatchTrainer final : public MachineTrainer {
       examples_.reshape(std::min(at_once, settings.batch - first), data.width);
       batches.fill(step * settings.batch + first, stream, examples_, counted_);
       sweep_.wake(machine, {examples_, counted_}, samples, stream);
-      const std::span<const double> log_weights = sweep_.log_weights();
-      for (size_t example = 0; example < examples_.rows(); ++example) {
-        weigh_samples(own, log_weights.subspan(example * samples, samples), weights_);
-        if (own.thinning) {
-          thin_out(weights_.generative, 0.25 / double(samples), stream);
-          thin_out(weights_.recognition, 0.25 / double(samples), stream);
-        }
-        add_example(machine.depth(), example);
-        for (size_t l = 0; machine.has_laterals(l); ++l) {
-          if (step >= lateral_start(l)) add_to_laterals(l, example);
-        }
+      weigh_passes(stream);
+      for (size_t l = 0; l <= machine.depth(); ++l) {
+        const ConstBits states = l == 0 ? sweep_.data().states : sweep_[l].states;
+        generative_[l].add(sweep_.states_above(l), sweep_[l].generative.logits, states, generative_shares_);
+        if (machine.has_laterals(l) && step >= lateral_start(l)) lateral_[l].add_laterally(states, generative_[l]);
+      }
+      if (wake_share(own) > 0) add_recognition();
+    }
+  }
+
+  // Gives each pass its share of the batch's two gradients.
+  void weigh_passes(Stream& stream) {
+    const size_t samples = own.samples;
+    const std::span<const double> log_weights = sweep_.log_weights();
+    generative_shares_.resize(log_weights.size());
+    recognition_shares_.resize(log_weights.size());
+    const double each = 1 / double(settings.batch);
+    for (size_t first = 0; first < log_weights.size(); first += samples) {
+      weigh_samples(own, log_weights.subspan(first, samples), weights_);
+      if (own.thinning) {
+        thin_out(weights_.generative, 0.25 / double(samples), stream);
+        thin_out(weights_.recognition, 0.25 / double(samples), stream);
+      }
+      for (size_t k = 0; k < samples; ++k) {
+        generative_shares_[first + k] = float(each * weights_.generative[k]);
+        recognition_shares_[first + k] = float(each * weights_.recognition[k]);
       }
     }
   }
 
-  // For each of its samples, adds the weighted log p(example, causes) and log q(causes | example).
-  void add_example(size_t depth, size_t example) {
-    const auto share = [&](double weight) { return float(weight / double(settings.batch)); };
-    // The top layer and the first recognition layer have the same inputs for all samples.
-    generative_[depth].add_inputs({});
-    if (std::ranges::any_of(weights_.recognition, [](double weight) { return weight != 0; }))
-      recognition_[0].add_inputs(states(0, example));
-    for (size_t k = 0, pass = example * own.samples; k < own.samples; ++k, ++pass) {
-      for (size_t l = 0; l <= depth && weights_.generative[k] != 0; ++l) {
-        if (l < depth) generative_[l].add_inputs(states(l + 1, pass));
-        generative_[l].add_term(sweep_[l].generative.logits.view().row(l == depth ? 0 : pass),
-                                generated(l, example, pass).data(), share(weights_.generative[k]));
-      }
-      for (size_t l = 0; l < depth && weights_.recognition[k] != 0; ++l) {
-        if (l > 0) recognition_[l].add_inputs(states(l, pass));
-        recognition_[l].add_term(
-            sweep_[l + 1].recognition.logits.view().row(l == 0 ? example : pass),
-            sweep_[l + 1].states[pass], share(weights_.recognition[k]));
-      }
-    }
+  void add_recognition() {
+    for (size_t l = 0; l < recognition_.size(); ++l)
+      recognition_[l].add(sweep_[l].states, sweep_[l + 1].recognition.logits, sweep_[l + 1].states, recognition_shares_);
   }
 
   // Those of the data wait, so that the hidden units first learn all that they can.
   uint64_t lateral_start(size_t layer) const { return layer == 0 ? own.lateral_start : 0; }
-
-  // The terms are those that `add_example` has just given the layer's own connections. In the data
-  // layer an example's samples share their inputs, unless each has drawn its missing cells.
-  void add_to_laterals(size_t layer, size_t example) {
-    const bool shared = layer == 0 && !sweep_.has_drawn_cells();
-    size_t row = generative_[layer].rows() - own.samples +
-                 size_t(std::ranges::count(weights_.generative, 0.0));
-    if (shared) lateral_[0].add_inputs(states(0, example));
-    for (size_t k = 0; k < own.samples; ++k) {
-      if (weights_.generative[k] == 0) continue;
-      if (!shared) lateral_[layer].add_inputs(generated(layer, example, example * own.samples + k));
-      lateral_[layer].add_terms_of(generative_[layer], row++);
-    }
-  }
 
   void learn_laterals(const Connections<float>& net, size_t layer, double layer_rate, uint64_t step,
                       const State& state) {
@@ -159,33 +143,16 @@ class MinibatchTrainer final : public MachineTrainer {
     for (size_t first = 0; first < settings.batch; first += kSweepRows) {
       const size_t count = std::min(kSweepRows, settings.batch - first);
       sweep_.sleep(machine, count, stream, counted_);
-      for (size_t l = 0; l < machine.depth(); ++l) {
-        for (size_t pass = 0; pass < count; ++pass) {
-          recognition_[l].add_inputs(states(l, pass));
-          recognition_[l].add_term(sweep_[l + 1].recognition.logits.view().row(pass),
-                                   sweep_[l + 1].states[pass], weight);
-        }
-      }
+      recognition_shares_.assign(count, weight);
+      add_recognition();
     }
   }
 
   // The prior's rows have every hidden unit off, so only the data's biases have to explain them.
   void add_prior(const Machine& machine) {
-    const std::span<const float> bias(bias_of(machine.generative[0]), data.width);
     const double weight = prior_.count / double(data.profile.training_rows);
-    generative_[0].add_inputs({});
-    generative_[0].add_term(bias, zeros_.data(), float(weight * (1 - prior_.mean)));
-    generative_[0].add_term(bias, ones_.data(), float(weight * prior_.mean));
-  }
-
-  std::span<const Word> states(size_t layer, size_t row) const {
-    return sweep_[layer].states.view().row(row);
-  }
-
-  // The states that the generative model has to explain.
-  std::span<const Word> generated(size_t layer, size_t example, size_t pass) const {
-    return layer == 0 && decisions_ ? sweep_.data_of(pass).states.row(0)
-                                    : states(layer, layer == 0 ? example : pass);
+    const std::array shares{float(weight * (1 - prior_.mean)), float(weight * prior_.mean)};
+    generative_[0].add({.rows = 1}, machine.generative[0].slice(machine.width(1), 1), all_off_and_all_on_, shares);
   }
 
   void learn(View connections, LayerGradient& gradient, double rate, uint64_t step,
@@ -198,15 +165,16 @@ class MinibatchTrainer final : public MachineTrainer {
   std::shared_ptr<const Decisions> decisions_;
   std::optional<Smoothing> smoothing_;
   PriorRows prior_;
-  std::vector<Word> zeros_;
-  std::vector<Word> ones_;
+  BitMatrix all_off_and_all_on_;
   std::vector<LayerGradient> lateral_;
   std::vector<LayerGradient> generative_;
   std::vector<LayerGradient> recognition_;
   BitMatrix examples_;
   BitMatrix counted_;
   Sweep sweep_;
-  SampleWeights weights_;
+  SampleWeights weights_;  // of one example
+  std::vector<float> generative_shares_;
+  std::vector<float> recognition_shares_;
 };
 
 }  // namespace

@@ -46,7 +46,8 @@ Matrix probabilities_after_passes(Machine machine, ConstBits rows, size_t layer,
   machine.recognition.resize(layer - 1);
   if (layer > 1) sweep.recognize(machine, rows, samples, stream);
   Conditional units;
-  units.condition_on(connections, layer > 1 ? sweep[layer - 1].states : rows, sweep.scratch());
+  LayerScratch precise;  // since the first layer's probabilities have no noise of draws
+  units.condition_on(connections, layer > 1 ? sweep[layer - 1].states : rows, layer > 1 ? sweep.scratch() : precise);
   return units.take_probabilities();
 }
 
@@ -85,7 +86,8 @@ BitMatrix likeliest_cells(const Machine& machine, View logits) {
   return states;
 }
 
-BitMatrix clean(const Machine& machine, ConstBits rows, LayerScratch& scratch) {
+BitMatrix clean(const Machine& machine, ConstBits rows) {
+  LayerScratch scratch;
   Conditional layer;
   layer.condition_on(machine.recognition[0], rows, scratch);
   const BitMatrix causes = layer.take_likeliest_states();
@@ -128,10 +130,10 @@ std::optional<Recognizer> machine_recognizer(const Fitted& model,
   if (request.output == "cleaned") {
     const auto apply = [=](const Examples& rows) -> Examples {
       if (rows.binary())
-        return {.bits = clean(machine, completer->for_recognition(rows, seed), sweep->scratch())};
+        return {.bits = clean(machine, completer->for_recognition(rows, seed))};
       Conditional majority{mean_over_binarizations(
           rows, rows.width(), samples, seed, [&](const Examples& drawn, Stream&) {
-            return to_floats(clean(machine, drawn.bits, sweep->scratch()));
+            return to_floats(clean(machine, drawn.bits));
           })};
       for (float& share : majority.logits.view().with_padding()) share -= 0.5F;
       return {.bits = majority.take_likeliest_states()};

@@ -5,11 +5,12 @@
 
 namespace helmholtz {
 
+ConstBits Sweep::states_above(size_t layer) const {
+  return layer + 1 < layers_.size() ? layers_[layer + 1].states : ConstBits{.rows = 1};
+}
+
 void Sweep::predict_downward(const Machine& machine, size_t layer, size_t group) {
-  const bool top = layer == machine.depth();
-  const ConstBits above = top ? ConstBits{.rows = 1} : layers_[layer + 1].states;
-  layers_[layer].generative.condition_on(machine.generative[layer], above, scratch_,
-                                         top ? 1 : group);
+  layers_[layer].generative.condition_on(machine.generative[layer], states_above(layer), scratch_, layer == machine.depth() ? 1 : group);
 }
 
 void Sweep::take_data(const Machine& machine, ConstBits data, size_t samples) {
@@ -86,8 +87,8 @@ void Sweep::score_data(const Machine& machine, const DataRows& data, Stream& str
   drawn_states_.reshape(0, data.states.cols);
   if (counted_.rows > 0 && (draws_all_cells || machine.has_laterals(0)))
     draw_missing_cells(machine, stream);
-  if (counted_.rows > 0) silence_units(units.logits, has_drawn_cells() ? drawn_counted_ : counted_);
-  units.score(passes_, has_drawn_cells() ? drawn_states_.view() : states_);
+  if (counted_.rows > 0) silence_units(units.logits, this->data().counted);
+  units.score(passes_, this->data().states);
   // The generative model proposed those cells, so their probabilities cancel in the weights.
   for (size_t pass = 0; pass < drawn_states_.rows(); ++pass)
     units.log_probs[pass] -= drawn_log_probs_[pass];
@@ -115,9 +116,12 @@ void Sweep::draw_missing_cells(const Machine& machine, Stream& stream) {
   }
 }
 
+DataRows Sweep::data() const {
+  return has_drawn_cells() ? DataRows{drawn_states_, drawn_counted_} : DataRows{states_, counted_};
+}
+
 DataRows Sweep::data_of(size_t pass) const {
-  if (has_drawn_cells()) return DataRows{drawn_states_, drawn_counted_}.slice(pass, 1);
-  return DataRows{states_, counted_}.slice(pass / (passes_ / states_.rows), 1);
+  return data().slice(pass / (passes_ / data().states.rows), 1);
 }
 
 void Sweep::dream(const Machine& machine, size_t count, Stream& stream) {

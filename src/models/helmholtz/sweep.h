@@ -20,6 +20,9 @@ class Sweep {
     Matrix lateral_sums;      // like the states
   };
 
+  // Its draws are far noisier than weights of half precision, under which the model is as valid.
+  Sweep() { scratch_.product.precision = Precision::half; }
+
   // Recognition draws `samples` explanations of each row of `data`. Row r of a hidden layer then
   // belongs to example r / samples.
   void wake(const Machine& machine, const DataRows& data, size_t samples, Stream& stream);
@@ -42,15 +45,19 @@ class Sweep {
   LayerScratch& scratch() { return scratch_; }
   const Layer& operator[](size_t layer) const { return layers_[layer]; }
 
-  // The data of a pass of `wake`. Under lateral weights each pass has drawn the missing cells that
-  // come before a known one.
+  ConstBits states_above(size_t layer) const;  // above the top, one row of no units
+
+  // The data of `wake` as the generative model explains it: a row for each example or, where each
+  // pass has drawn missing cells, for each pass. Under lateral weights it draws those that come
+  // before a known one.
+  DataRows data() const;
   DataRows data_of(size_t pass) const;
-  bool has_drawn_cells() const { return drawn_states_.rows() > 0; }
 
   // For each pass: log p(data, explanation) - log q(explanation | data).
   const std::vector<double>& log_weights();
 
  private:
+  bool has_drawn_cells() const { return drawn_states_.rows() > 0; }
   void predict_downward(const Machine& machine, size_t layer, size_t group);
 
   void take_data(const Machine& machine, ConstBits data, size_t samples);
