@@ -46,6 +46,10 @@ struct BitMatrixView {
   BitMatrixView slice(size_t first, size_t count) const {
     return {(*this)[first], count, cols, stride};
   }
+  // They must start a word, and end one or the row.
+  BitMatrixView columns(size_t first, size_t count) const {
+    return {data + first / kWordBits, rows, count, stride};
+  }
   operator BitMatrixView<const W>() const { return {data, rows, cols, stride}; }
 };
 

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <cstdint>
 #include <cstdlib>
 #include <span>
 #include <vector>
@@ -47,7 +48,9 @@ struct MatrixView {
   MatrixView slice(size_t first, size_t count) const {
     return {(*this)[first], count, cols, stride};
   }
-  MatrixView columns(size_t first, size_t count) const { return {data + first, rows, count, stride}; }
+  MatrixView columns(size_t first, size_t count) const {
+    return {data + first, rows, count, stride};
+  }
   operator MatrixView<const T>() const { return {data, rows, cols, stride}; }
 };
 
@@ -56,6 +59,18 @@ using ConstView = MatrixView<const float>;
 
 inline ConstView repeated_row(const float* row, size_t rows, size_t cols) {
   return {row, rows, cols, 0};
+}
+
+// Asks for the start of a row that will soon be read. The processor foresees the rest of a long
+// one.
+template <class T>
+void prefetch(std::span<T> row, size_t most_bytes = 512) {
+  const auto bytes = std::as_bytes(row);
+  for (size_t at = 0; at < std::min(bytes.size(), most_bytes); at += 64)
+    __builtin_prefetch(&bytes[at]);
+}
+inline void prefetch_whole(ConstView matrix) {
+  for (size_t r = 0; r < matrix.rows; ++r) prefetch(matrix.row(r), SIZE_MAX);
 }
 
 void copy_rows(ConstView from, View to);

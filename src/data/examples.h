@@ -44,14 +44,6 @@ struct Examples {
   size_t width() const { return binary() ? bits.cols() : values.cols(); }
 };
 
-// Rows that are visited at random would each wait on main memory, unless asked for ahead.
-template <class T>
-void prefetch(std::span<T> row) {
-  const auto bytes = std::as_bytes(row);
-  for (size_t at = 0; at < std::min<size_t>(bytes.size(), 512); at += 64)
-    __builtin_prefetch(&bytes[at]);
-}
-
 // Both give padded rows, whatever they are given.
 Examples select_rows(const Examples& examples, std::span<const uint32_t> rows);
 Examples slice_rows(const Examples& examples, size_t first, size_t most);

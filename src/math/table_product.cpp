@@ -15,7 +15,7 @@ constexpr size_t kSpanDepth = 256;  // rows of the matrix that share their steps
 constexpr size_t kSpanRows = 256;   // of the states, which share the tables
 constexpr size_t kTables = 8;       // at a time, so that they stay in the first cache
 constexpr size_t kWidestEntry = kLanes == kLine ? 2 : 4;  // vectors
-constexpr size_t kTableSize = 16 * kLanes;  // for one vector of columns
+constexpr size_t kTableSize = 16 * kLanes;                // for one vector of columns
 constexpr float kCoarsestStep = 0x1p-8F;
 
 // The steps of a tile's columns, of which `kShare` vectors go into each of `kVectors` vectors of
@@ -57,28 +57,34 @@ struct Rounding {
 
   HWY_INLINE Integers pack(const float* row, size_t v) const {
     if constexpr (kShare == 1) return hn::NearestInt(load(row + offset(v)) * scales[v]);
-    const Vector rounder = splat(0x1.8p23F);  // adding it leaves the nearest integer in the low bits
+    const Vector rounder =
+        splat(0x1.8p23F);  // adding it leaves the nearest integer in the low bits
     const auto rounded = [&](size_t column) HWY_ATTR {
-      return hn::BitCast(kIntegers, hn::MulAdd(load(row + offset(column)), scales[column], rounder));
+      return hn::BitCast(kIntegers,
+                         hn::MulAdd(load(row + offset(column)), scales[column], rounder));
     };
     return rounded(2 * v) - hn::BitCast(kIntegers, rounder) + hn::ShiftLeft<16>(rounded(2 * v + 1));
   }
 
   // out = start + sums
-  HWY_INLINE void unpack(const Tile<kVectors, int32_t>& sums, const float* start, float* out) const {
+  HWY_INLINE void unpack(const Tile<kVectors, int32_t>& sums, const float* start,
+                         float* out) const {
     for (size_t v = 0; v < kColumns; ++v) {
       if (v + 1 == kColumns && v > last) break;
       Integers sum = sums.parts[v / kShare];
       if constexpr (kShare == 2)
-        sum = hn::ShiftRight<16>(v % 2 == 0 ? hn::ShiftLeft<16>(sum) : sum + hn::Set(kIntegers, 1 << 15));
-      store(hn::MulAdd(hn::ConvertTo(kFloats, sum), steps[v], load(start + v * kLanes)), out + v * kLanes);
+        sum = hn::ShiftRight<16>(v % 2 == 0 ? hn::ShiftLeft<16>(sum)
+                                            : sum + hn::Set(kIntegers, 1 << 15));
+      store(hn::MulAdd(hn::ConvertTo(kFloats, sum), steps[v], load(start + v * kLanes)),
+            out + v * kLanes);
     }
   }
 };
 
 // The sums of every subset of the first four rows, some of which may not exist.
 template <size_t kVectors, size_t kShare>
-HWY_INLINE void fill_table(ConstView rows, const Rounding<kVectors, kShare>& rounding, int32_t* table) {
+HWY_INLINE void fill_table(ConstView rows, const Rounding<kVectors, kShare>& rounding,
+                           int32_t* table) {
 #pragma GCC unroll 8
   for (size_t v = 0; v < kVectors; ++v) {
     Integers sums[16] = {hn::Zero(kIntegers)};
@@ -87,7 +93,8 @@ HWY_INLINE void fill_table(ConstView rows, const Rounding<kVectors, kShare>& rou
       const Integers row = bit < rows.rows ? rounding.pack(rows[bit], v) : sums[0];
       for (size_t i = 0; i < size_t{1} << bit; ++i) sums[(size_t{1} << bit) + i] = sums[i] + row;
     }
-    for (size_t i = 1; i < 16; ++i) hn::Store(sums[i], kIntegers, table + v * kTableSize + i * kLanes);
+    for (size_t i = 1; i < 16; ++i)
+      hn::Store(sums[i], kIntegers, table + v * kTableSize + i * kLanes);
   }
 }
 
@@ -100,12 +107,14 @@ HWY_NOINLINE bool multiply_tile(ConstBits states, ConstView tile, ConstView star
   if (!rounding.is_fine_enough()) return false;
   alignas(64) std::array<int32_t, kTables * kVectors * kTableSize> tables;
   alignas(64) std::array<int32_t, kSpanRows * kEntry> partial;
-  for (size_t t = 0; t < kTables * kVectors; ++t) hn::Store(hn::Zero(kIntegers), kIntegers, &tables[t * kTableSize]);
+  for (size_t t = 0; t < kTables * kVectors; ++t)
+    hn::Store(hn::Zero(kIntegers), kIntegers, &tables[t * kTableSize]);
   const size_t rows = out.rows;
   for (size_t inner = 0; inner < tile.rows; inner += 4 * kTables) {
     const size_t count = std::min(kTables, divide_up(tile.rows - inner, 4));
     for (size_t t = 0; t < count; ++t)
-      fill_table(tile.slice(inner + 4 * t, tile.rows - inner - 4 * t), rounding, &tables[t * kVectors * kTableSize]);
+      fill_table(tile.slice(inner + 4 * t, tile.rows - inner - 4 * t), rounding,
+                 &tables[t * kVectors * kTableSize]);
     const auto* nibbles = reinterpret_cast<const uint8_t*>(states.data) + inner / 8;
     const size_t nibbles_stride = states.stride * sizeof(Word);
     const auto add_entries = [&](Sums sums, size_t r, size_t used) HWY_ATTR {
@@ -116,17 +125,25 @@ HWY_NOINLINE bool multiply_tile(ConstBits states, ConstView tile, ConstView star
 #pragma GCC unroll 8
       for (size_t t = 0; t < kTables; ++t) {
         if (t == used) break;
-        const auto* entry = reinterpret_cast<const int32_t*>(reinterpret_cast<const char*>(tables.data()) + ((places >> (4 * t)) & (15 * sizeof(Integers))));
-        for (size_t v = 0; v < kVectors; ++v) sums.parts[v] = sums.parts[v] + hn::Load(kIntegers, entry + (t * kVectors + v) * kTableSize);
+        const auto* entry =
+            reinterpret_cast<const int32_t*>(reinterpret_cast<const char*>(tables.data()) +
+                                             ((places >> (4 * t)) & (15 * sizeof(Integers))));
+        for (size_t v = 0; v < kVectors; ++v)
+          sums.parts[v] =
+              sums.parts[v] + hn::Load(kIntegers, entry + (t * kVectors + v) * kTableSize);
       }
       return sums;
     };
     if (inner + 4 * kTables >= tile.rows) {
-      for (size_t r = 0; r < rows; ++r) rounding.unpack(add_entries(inner == 0 ? Sums() : Sums(&partial[r * kEntry]), r, count), start[r], out[r]);
+      for (size_t r = 0; r < rows; ++r)
+        rounding.unpack(add_entries(inner == 0 ? Sums() : Sums(&partial[r * kEntry]), r, count),
+                        start[r], out[r]);
     } else if (inner == 0) {
-      for (size_t r = 0; r < rows; ++r) add_entries(Sums(), r, kTables).store_to(&partial[r * kEntry]);
+      for (size_t r = 0; r < rows; ++r)
+        add_entries(Sums(), r, kTables).store_to(&partial[r * kEntry]);
     } else {
-      for (size_t r = 0; r < rows; ++r) add_entries(Sums(&partial[r * kEntry]), r, kTables).store_to(&partial[r * kEntry]);
+      for (size_t r = 0; r < rows; ++r)
+        add_entries(Sums(&partial[r * kEntry]), r, kTables).store_to(&partial[r * kEntry]);
     }
   }
   return true;
@@ -136,28 +153,32 @@ template <size_t kShare>
 HWY_INLINE bool multiply_spans(ConstBits states, ConstView matrix, const float* bias, View out) {
   bool fine = true;
   const size_t most_rows = divide_up(out.rows, divide_up(out.rows, kSpanRows));
-  for_each_tile(divide_up(out.cols, kShare), kWidestEntry, [&]<size_t kVectors>(size_t lane) HWY_ATTR {
-    const size_t col = lane * kShare;
-    const size_t cols = std::min(out.cols - col, kVectors * kShare * kLanes);
-    for (size_t inner = 0; inner < matrix.rows; inner += kSpanDepth) {
-      const ConstView tile = matrix.slice(inner, std::min(kSpanDepth, matrix.rows - inner)).columns(col, cols);
-      for (size_t first = 0; first < out.rows && fine; first += most_rows) {
-        const View part = out.slice(first, std::min(most_rows, out.rows - first)).columns(col, cols);
-        if constexpr (kVectors <= kWidestEntry) {
-          fine = multiply_tile<kVectors, kShare>(
-              {states[first] + inner / kWordBits, part.rows, tile.rows, states.stride}, tile,
-              inner == 0 ? repeated_row(bias + col, part.rows, cols) : ConstView(part), part);
+  for_each_tile(
+      divide_up(out.cols, kShare), kWidestEntry, [&]<size_t kVectors>(size_t lane) HWY_ATTR {
+        const size_t col = lane * kShare;
+        const size_t cols = std::min(out.cols - col, kVectors * kShare * kLanes);
+        for (size_t inner = 0; inner < matrix.rows; inner += kSpanDepth) {
+          const ConstView tile =
+              matrix.slice(inner, std::min(kSpanDepth, matrix.rows - inner)).columns(col, cols);
+          for (size_t first = 0; first < out.rows && fine; first += most_rows) {
+            const View part =
+                out.slice(first, std::min(most_rows, out.rows - first)).columns(col, cols);
+            if constexpr (kVectors <= kWidestEntry) {
+              fine = multiply_tile<kVectors, kShare>(
+                  states.slice(first, part.rows).columns(inner, tile.rows), tile,
+                  inner == 0 ? repeated_row(bias + col, part.rows, cols) : ConstView(part), part);
+            }
+          }
         }
-      }
-    }
-  });
+      });
   return fine;
 }
 
-bool multiply_by_tables(ConstBits states, ConstView matrix, const float* bias, View out, Precision precision) {
+bool multiply_by_tables(ConstBits states, ConstView matrix, const float* bias, View out,
+                        Precision precision) {
   const bool would_gain = out.cols > kLine && matrix.rows * matrix.cols >= 1024;
   return precision == Precision::half && would_gain ? multiply_spans<2>(states, matrix, bias, out)
-                                                          : multiply_spans<1>(states, matrix, bias, out);
+                                                    : multiply_spans<1>(states, matrix, bias, out);
 }
 
 }  // namespace helmholtz::HWY_NAMESPACE
@@ -168,7 +189,8 @@ namespace helmholtz {
 
 HWY_EXPORT(multiply_by_tables);
 
-bool multiply_by_tables(ConstBits states, ConstView matrix, const float* bias, View out, Precision precision) {
+bool multiply_by_tables(ConstBits states, ConstView matrix, const float* bias, View out,
+                        Precision precision) {
   return HWY_DYNAMIC_DISPATCH(multiply_by_tables)(states, matrix, bias, out, precision);
 }
 

@@ -81,10 +81,11 @@ HWY_INLINE Surprise surprise_of(std::span<const float> logits, const Surprising&
   Surprise total{splat(1), hn::Zero(kFloats)};
   for (size_t first = 0; first < logits.size(); first += kSpan) {
     Vector sum = hn::Zero(kFloats);
-    for_each_odds(logits.data(), first, std::min(logits.size(), first + kSpan), [&](size_t c, Vector logit, Vector odds) HWY_ATTR {
-      total.product = hn::MulAdd(total.product, odds, total.product);
-      sum = sum + surprising(c, logit, odds);
-    });
+    for_each_odds(logits.data(), first, std::min(logits.size(), first + kSpan),
+                  [&](size_t c, Vector logit, Vector odds) HWY_ATTR {
+                    total.product = hn::MulAdd(total.product, odds, total.product);
+                    sum = sum + surprising(c, logit, odds);
+                  });
     total.sum = total.sum + sum;
     if (logits.size() > kMostFactors) total.make_room();
   }
@@ -94,7 +95,8 @@ HWY_INLINE Surprise surprise_of(std::span<const float> logits, const Surprising&
 // The logarithm and the sum over lanes are slow, so a vector of passes shares them.
 HWY_INLINE void conclude_passes(Surprise* passes, std::span<double> log_probs) {
   if (log_probs.size() <= 3) {
-    for (size_t i = 0; i < log_probs.size(); ++i) log_probs[i] = -sum_of_lanes(passes[i].sum + hn::Log(kFloats, passes[i].product));
+    for (size_t i = 0; i < log_probs.size(); ++i)
+      log_probs[i] = -sum_of_lanes(passes[i].sum + hn::Log(kFloats, passes[i].product));
     return;
   }
   for (size_t i = log_probs.size(); i < kLanes; ++i) passes[i] = passes[0];
@@ -124,24 +126,29 @@ HWY_INLINE void score_passes(ConstView logits, std::span<double> log_probs, cons
   for (size_t first = 0; first < log_probs.size(); first += kLanes) {
     const size_t count = std::min(kLanes, log_probs.size() - first);
     Surprise passes[kLanes];
-    passes[0] = {};  // for the compiler, which cannot see that it is always written
+    passes[0] = {splat(1), splat(0)};  // GCC cannot see that it is always written
     for (size_t i = 0; i < count && repeats == 1; ++i) {
-      passes[i] = surprise_of(logits.row(first + i), [=](size_t c, Vector logit, Vector odds) HWY_ATTR { return surprising(first + i, c, logit, odds); });
+      passes[i] = surprise_of(logits.row(first + i),
+                              [=](size_t c, Vector logit, Vector odds)
+                                  HWY_ATTR { return surprising(first + i, c, logit, odds); });
     }
     for (size_t begin = 0, row = first / repeats; begin < count && repeats > 1; ++row) {
       const size_t end = std::min(count, (row + 1) * repeats - first);
       for (size_t i = begin; i < end; ++i) passes[i].sum = hn::Zero(kFloats);
-      const Surprise shared = surprise_of(logits.row(row), [&](size_t c, Vector logit, Vector odds) HWY_ATTR {
-        for (size_t i = begin; i < end; ++i) passes[i].sum = passes[i].sum + surprising(first + i, c, logit, odds);
-        return hn::Zero(kFloats);
-      });
+      const Surprise shared =
+          surprise_of(logits.row(row), [&](size_t c, Vector logit, Vector odds) HWY_ATTR {
+            for (size_t i = begin; i < end; ++i)
+              passes[i].sum = passes[i].sum + surprising(first + i, c, logit, odds);
+            return hn::Zero(kFloats);
+          });
       for (; begin < end; ++begin) passes[begin] = {shared.product, shared.sum + passes[begin].sum};
     }
     conclude_passes(passes, log_probs.subspan(first, count));
   }
 }
 
-HWY_FLATTEN void draw_states(ConstView logits, ConstView uniforms, Bits states, std::span<double> log_probs) {
+HWY_FLATTEN void draw_states(ConstView logits, ConstView uniforms, Bits states,
+                             std::span<double> log_probs) {
   score_passes(logits, log_probs, [=](size_t pass, size_t c, Vector logit, Vector odds) HWY_ATTR {
     const Mask surprising = draws_less_likely(odds, load(uniforms[pass] + c));
     store_states(hn::Xor(surprising, likelier_state(logit)), states[pass], c);
@@ -149,7 +156,8 @@ HWY_FLATTEN void draw_states(ConstView logits, ConstView uniforms, Bits states, 
   });
 }
 
-HWY_FLATTEN void log_probabilities(ConstView logits, ConstBits states, std::span<double> log_probs) {
+HWY_FLATTEN void log_probabilities(ConstView logits, ConstBits states,
+                                   std::span<double> log_probs) {
   const auto repeats = uint32_t(log_probs.size() / states.rows);
   score_passes(logits, log_probs, [=](size_t pass, size_t c, Vector logit, Vector) HWY_ATTR {
     const Word* state = states[repeats == 1 ? pass : uint32_t(pass) / repeats];
@@ -190,7 +198,8 @@ void silence_units(View logits, ConstBits counted) {
 }
 
 // Several passes with the same logits.
-HWY_INLINE void sum_deltas(std::span<const float> logits, ConstBits states, const float* weights, float* deltas) {
+HWY_INLINE void sum_deltas(std::span<const float> logits, ConstBits states, const float* weights,
+                           float* deltas) {
   for_each_odds(logits.data(), 0, logits.size(), [=](size_t c, Vector logit, Vector odds) HWY_ATTR {
     Vector on = hn::Zero(kFloats);
     Vector off = on;
@@ -199,12 +208,14 @@ HWY_INLINE void sum_deltas(std::span<const float> logits, ConstBits states, cons
       on = on + hn::IfThenElseZero(state, splat(weights[pass]));
       off = off + hn::IfThenZeroElse(state, splat(weights[pass]));
     }
-    const Vector sum = hn::IfThenElse(likelier_state(logit), hn::MulSub(on, odds, off), hn::NegMulAdd(off, odds, on));
+    const Vector sum = hn::IfThenElse(likelier_state(logit), hn::MulSub(on, odds, off),
+                                      hn::NegMulAdd(off, odds, on));
     store(sum * inverse(splat(1) + odds), deltas + c);
   });
 }
 
-void find_deltas(ConstView logits, ConstBits states, std::span<const float> weights, std::span<const uint32_t> rows, View deltas) {
+void find_deltas(ConstView logits, ConstBits states, std::span<const float> weights,
+                 std::span<const uint32_t> rows, View deltas) {
   const auto passes = uint32_t(weights.size() / logits.rows);
   const auto repeats = uint32_t(weights.size() / states.rows);
   for (size_t i = 0; i < rows.size(); ++i) {
@@ -299,7 +310,8 @@ void apply_delta_rule(const View& layer, const Activity& from, const Activity& t
     Vector odds[kVectors];
     exps_of_minus_abs<kVectors>(change.parts, odds);
     for (size_t v = 0; v < kVectors; ++v) {
-      change.parts[v] = error(change.parts[v], odds[v], load_states(states, col + v * kLanes), splat(rate));
+      change.parts[v] =
+          error(change.parts[v], odds[v], load_states(states, col + v * kLanes), splat(rate));
     }
     Vector& last = change.parts[kVectors - 1];
     const size_t real = std::min(kLanes, layer.cols - col - (kVectors - 1) * kLanes);
@@ -357,9 +369,11 @@ void silence_units(View logits, ConstBits counted) {
   HWY_DYNAMIC_DISPATCH(silence_units)(logits, counted);
 }
 
-void find_deltas(ConstView logits, ConstBits states, std::span<const float> weights, std::span<const uint32_t> rows, View deltas) {
+void find_deltas(ConstView logits, ConstBits states, std::span<const float> weights,
+                 std::span<const uint32_t> rows, View deltas) {
   HELMHOLTZ_ASSERT(is_padded(logits) && is_padded(deltas) && deltas.rows == rows.size());
-  HELMHOLTZ_ASSERT(serves(logits.rows, weights.size()) && serves(states.rows, weights.size()) && std::max(logits.rows, states.rows) == weights.size());
+  HELMHOLTZ_ASSERT(serves(logits.rows, weights.size()) && serves(states.rows, weights.size()) &&
+                   std::max(logits.rows, states.rows) == weights.size());
   HWY_DYNAMIC_DISPATCH(find_deltas)(logits, states, weights, rows, deltas);
 }
 void logits_to_probabilities(View values) {

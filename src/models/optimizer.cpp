@@ -31,4 +31,13 @@ Update with_penalties(Update update, const OptimizerSettings& settings, double r
   return update;
 }
 
+LazyUpdate plan_lazy_update(const OptimizerSettings& settings, double rate, uint64_t earlier) {
+  const Update on = plan_update({.kind = Optimizer::adam, .momentum = 0}, rate, earlier);
+  Update due = with_penalties(on, settings, rate);
+  due.second_decay = float(std::pow(due.second_decay, kLazyPeriod));
+  due.shrink = float(std::pow(due.shrink, kLazyPeriod));
+  due.lasso *= kLazyPeriod;
+  return {on, due, earlier % kLazyPeriod};
+}
+
 }  // namespace helmholtz

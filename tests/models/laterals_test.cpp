@@ -6,6 +6,7 @@
 #include "formats/hdf5.h"
 #include "math/processor.h"
 #include "models/helmholtz/enumeration.h"
+#include "models/helmholtz/layer_gradient.h"
 #include "models/helmholtz/sweep.h"
 #include "tests/reference/plain_machine.h"
 #include "tests/support/program.h"

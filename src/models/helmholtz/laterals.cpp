@@ -13,7 +13,7 @@ void lateral_sums(ConstView lateral, Direction direction, ConstBits states, BitP
     const UnitRange targets{first, std::min(first + kPanel, group.end)};
     const UnitRange sources = with_earlier_units(targets, states.cols, direction);
     product.multiply(
-        {states.data + sources.first / kWordBits, states.rows, sources.size(), states.stride},
+        states.columns(sources.first, sources.size()),
         lateral.slice(sources.first, sources.size()).columns(first - group.first, targets.size()),
         nullptr, sums.view().columns(first, targets.size()));
   }

@@ -4,15 +4,14 @@
 //     logits = inputs W + b        p(unit is on | inputs) = sigmoid(logit)
 //     d log p(states | inputs) / d logits = states - sigmoid(logits)
 //
-// Training in batches, evaluation, enumeration, sampling and recognition all go through the two
-// classes here, a block of rows at a time. Two callers need other arithmetic, and take it from
+// Training in batches, evaluation, enumeration, sampling and recognition all go through the
+// class here, a block of rows at a time. Two callers need other arithmetic, and take it from
 // math/: a step on one example fuses these operations (units.h), and the codec needs exact sums
 // (integer_layer.h).
 #pragma once
 
 #include "math/bit_product.h"
 #include "math/random.h"
-#include "math/updates.h"
 #include "models/helmholtz/laterals.h"
 
 namespace helmholtz {
@@ -21,6 +20,11 @@ inline ConstView weights_of(ConstView connections) {
   return connections.slice(0, connections.rows - 1);
 }
 inline const float* bias_of(ConstView connections) { return connections[connections.rows - 1]; }
+
+// The logits of a layer of so many units would not stay in the cache. They are made and used a
+// panel of columns at a time, and made again for the gradient.
+constexpr size_t kUnitsOfWideLayer = 16'384;
+constexpr size_t kPanelUnits = 512;
 
 // Layers that are used in turn share one, which then stays in the cache.
 struct LayerScratch {
@@ -43,6 +47,10 @@ class Conditional {
   void draw(size_t count, Stream& stream, LayerScratch& scratch, BitMatrix& states);
   void score(size_t count, ConstBits states);
 
+  // `condition_on` and `score` in one, for a wide layer. It leaves no logits.
+  void score_by_panels(ConstView connections, ConstBits inputs, ConstBits states,
+                       LayerScratch& scratch, size_t group);
+
   // With lateral weights, the first comes before `score`, and the second takes the place of `draw`.
   // Each row of `sums` serves as many consecutive rows as one of given states does.
   void add_sums(ConstView sums);
@@ -55,38 +63,6 @@ class Conditional {
 
   Matrix logits;                  // [rows of inputs, units]
   std::vector<double> log_probs;  // in nats
-};
-
-// The gradient of a weighted sum of log-probabilities with respect to one matrix of connections. It
-// is kept as the two factors of inputs^T * deltas, with a row for each distinct input.
-class LayerGradient {
- public:
-  LayerGradient(size_t inputs, size_t units) : inputs_(0, inputs + 1), deltas_(0, units) {}
-
-  // Adds the sum over passes of weight * log p(states | inputs), given the logits that each row of
-  // inputs gave. Where there are fewer rows than weights, each serves that many consecutive passes.
-  void add(ConstBits inputs, ConstView logits, ConstBits states, std::span<const float> weights);
-
-  // The same for lateral weights, whose logits are those of the passes that `layer` took last.
-  void add_laterally(ConstBits states, const LayerGradient& layer);
-
-  // Moves the weights and the bias along the gradient, which is then zero again. The optimizer's
-  // moments lie `moment_distance` after the connections.
-  void apply(View connections, const Update& for_weights, const Update& for_bias,
-             size_t moment_distance, LayerScratch& scratch);
-
-  // The same for lateral weights, whose inputs are the layer's own states.
-  void apply_laterally(View lateral, Direction direction, const Update& update,
-                       size_t moment_distance, LayerScratch& scratch);
-
- private:
-  void add_rows_for(ConstBits inputs, std::span<const uint32_t> rows);
-  void clear();
-
-  BitMatrix inputs_;  // [rows, inputs + 1], whose last column is on, for the bias
-  Matrix deltas_;     // [rows, units]: the gradient with respect to the logits
-  size_t latest_passes_ = 0;
-  std::vector<uint32_t> latest_rows_;  // of the inputs that were last added, those with any weight
 };
 
 }  // namespace helmholtz

@@ -3,6 +3,7 @@
 
 #include "models/baseline.h"
 #include "models/helmholtz/estimators.h"
+#include "models/helmholtz/layer_gradient.h"
 #include "models/helmholtz/smoothing.h"
 #include "models/helmholtz/sweep.h"
 #include "models/helmholtz/trainer.h"
@@ -20,6 +21,23 @@ void thin_out(std::span<double> weights, double floor, Stream& stream) {
   }
 }
 
+// The data units that are off in most batches, as bits. None unless that saves much.
+std::vector<Word> rare_units(const Settings& settings, const Dataset& data) {
+  constexpr size_t kLeastWeights = size_t{1} << 20U;
+  const ModelSettings& model = settings.model;
+  if (model.optimizer.kind != Optimizer::adam || settings.edition == Edition::v0_2 ||
+      data.width * model.hidden[0] < kLeastWeights)
+    return {};
+  std::vector<Word> rare(words_for(data.width));
+  size_t count = 0;
+  for (size_t unit = 0; unit < data.width; ++unit) {
+    if (data.profile.means[unit] * double(model.batch) >= 0.5) continue;
+    set_bit(rare.data(), unit);
+    ++count;
+  }
+  return 4 * count > data.width ? rare : std::vector<Word>();
+}
+
 constexpr uint64_t kSmoothingPeriod = 8;  // steps, in which the weights move little
 
 class MinibatchTrainer final : public MachineTrainer {
@@ -28,6 +46,7 @@ class MinibatchTrainer final : public MachineTrainer {
       : MachineTrainer(settings, data),
         decisions_(data.profile.coding ? data.profile.decisions() : nullptr),
         prior_(prior_for(data.profile, own.prior_rows)),
+        rare_(rare_units(settings, data)),
         all_off_and_all_on_(2, data.width) {
     for (size_t unit = 0; unit < data.width; ++unit) set_bit(all_off_and_all_on_[1], unit);
     size_t below = data.width;
@@ -55,7 +74,7 @@ class MinibatchTrainer final : public MachineTrainer {
       for (size_t l = net.depth() + 1; l-- > 0;) {
         if (l < net.depth()) {
           learn(net.recognition[l], recognition_[l], rates.decay * rates.recognition[l], step,
-                state);
+                state, l == 0 && !rare_.empty());
         }
         learn(net.generative[l], generative_[l], rates.decay * rates.generative[l], step, state);
       }
@@ -72,7 +91,10 @@ class MinibatchTrainer final : public MachineTrainer {
  private:
   void wake(const Machine& machine, Batches& batches, uint64_t step, Stream& stream) {
     const size_t samples = own.samples;
-    const size_t at_once = std::max<size_t>(1, kSweepRows / samples);
+    // By panels, each sweep costs a pass over weights that are not in the cache.
+    const size_t rows =
+        goes_by_panels(machine, decisions_ != nullptr) ? 4 * kSweepRows : kSweepRows;
+    const size_t at_once = std::max<size_t>(1, rows / samples);
     for (size_t first = 0; first < settings.batch; first += at_once) {
       examples_.reshape(std::min(at_once, settings.batch - first), data.width);
       batches.fill(step * settings.batch + first, stream, examples_, counted_);
@@ -80,8 +102,10 @@ class MinibatchTrainer final : public MachineTrainer {
       weigh_passes(stream);
       for (size_t l = 0; l <= machine.depth(); ++l) {
         const ConstBits states = l == 0 ? sweep_.data().states : sweep_[l].states;
-        generative_[l].add(sweep_.states_above(l), sweep_[l].generative.logits, states, generative_shares_);
-        if (machine.has_laterals(l) && step >= lateral_start(l)) lateral_[l].add_laterally(states, generative_[l]);
+        add_generative(l, sweep_.states_above(l), sweep_[l].generative.logits, states,
+                       generative_shares_);
+        if (machine.has_laterals(l) && step >= lateral_start(l))
+          lateral_[l].add_laterally(states, generative_[l]);
       }
       if (wake_share(own) > 0) add_recognition();
     }
@@ -107,9 +131,19 @@ class MinibatchTrainer final : public MachineTrainer {
     }
   }
 
+  void add_generative(size_t layer, ConstBits inputs, ConstView logits, ConstBits states,
+                      std::span<const float> shares) {
+    if (sweep_[layer].generative.logits.rows() == 0) {
+      generative_[layer].add_without_logits(inputs, states, shares);
+    } else {
+      generative_[layer].add(inputs, logits, states, shares);
+    }
+  }
+
   void add_recognition() {
     for (size_t l = 0; l < recognition_.size(); ++l)
-      recognition_[l].add(sweep_[l].states, sweep_[l + 1].recognition.logits, sweep_[l + 1].states, recognition_shares_);
+      recognition_[l].add(sweep_[l].states, sweep_[l + 1].recognition.logits, sweep_[l + 1].states,
+                          recognition_shares_);
   }
 
   // Those of the data wait, so that the hidden units first learn all that they can.
@@ -152,19 +186,27 @@ class MinibatchTrainer final : public MachineTrainer {
   void add_prior(const Machine& machine) {
     const double weight = prior_.count / double(data.profile.training_rows);
     const std::array shares{float(weight * (1 - prior_.mean)), float(weight * prior_.mean)};
-    generative_[0].add({.rows = 1}, machine.generative[0].slice(machine.width(1), 1), all_off_and_all_on_, shares);
+    add_generative(0, {.rows = 1}, machine.generative[0].slice(machine.width(1), 1),
+                   all_off_and_all_on_, shares);
   }
 
   void learn(View connections, LayerGradient& gradient, double rate, uint64_t step,
-             const State& state) {
+             const State& state, bool lazily = false) {
     const Update plain = plan_update(settings.optimizer, rate, step);
-    gradient.apply(connections, with_penalties(plain, settings.optimizer, rate), plain,
-                   state.moment_distance(), sweep_.scratch());
+    const Update penalised = with_penalties(plain, settings.optimizer, rate);
+    if (lazily) {
+      gradient.apply_lazily(connections, penalised, plain, rare_.data(),
+                            plan_lazy_update(settings.optimizer, rate, step),
+                            state.moment_distance(), sweep_.scratch());
+    } else {
+      gradient.apply(connections, penalised, plain, state.moment_distance(), sweep_.scratch());
+    }
   }
 
   std::shared_ptr<const Decisions> decisions_;
   std::optional<Smoothing> smoothing_;
   PriorRows prior_;
+  std::vector<Word> rare_;
   BitMatrix all_off_and_all_on_;
   std::vector<LayerGradient> lateral_;
   std::vector<LayerGradient> generative_;

@@ -10,7 +10,8 @@ ConstBits Sweep::states_above(size_t layer) const {
 }
 
 void Sweep::predict_downward(const Machine& machine, size_t layer, size_t group) {
-  layers_[layer].generative.condition_on(machine.generative[layer], states_above(layer), scratch_, layer == machine.depth() ? 1 : group);
+  layers_[layer].generative.condition_on(machine.generative[layer], states_above(layer), scratch_,
+                                         layer == machine.depth() ? 1 : group);
 }
 
 void Sweep::take_data(const Machine& machine, ConstBits data, size_t samples) {
@@ -54,8 +55,7 @@ void Sweep::recognize(const Machine& machine, ConstBits data, size_t samples, St
 
 void Sweep::wake(const Machine& machine, const DataRows& data, size_t samples, Stream& stream) {
   recognize(machine, data.states, samples, stream);
-  predict_given(machine, 0, samples);
-  score_data(machine, data, stream);
+  explain_data(machine, data, samples, stream);
   for (size_t l = 1; l <= machine.depth(); ++l) {
     predict_given(machine, l, samples);
     layers_[l].generative.score(passes_, layers_[l].states);
@@ -66,8 +66,7 @@ const std::vector<double>& Sweep::explain_by_prior(const Machine& machine, const
                                                    size_t samples, Stream& stream) {
   take_data(machine, row.states, samples);
   for (size_t l = machine.depth(); l > 0; --l) draw_downward(machine, l, stream);
-  predict_given(machine, 0, 1);
-  score_data(machine, row, stream);
+  explain_data(machine, row, 1, stream);
   return layers_[0].generative.log_probs;
 }
 
@@ -80,11 +79,16 @@ ConstBits Sweep::known_states(const DataRows& data) {
   return known_;
 }
 
-void Sweep::score_data(const Machine& machine, const DataRows& data, Stream& stream) {
+void Sweep::explain_data(const Machine& machine, const DataRows& data, size_t group,
+                         Stream& stream) {
   Conditional& units = layers_[0].generative;
   counted_ = data.counted;
   states_ = known_states(data);
   drawn_states_.reshape(0, data.states.cols);
+  if (goes_by_panels(machine, counted_.rows > 0))
+    return units.score_by_panels(machine.generative[0], layers_[1].states, states_, scratch_,
+                                 group);
+  predict_given(machine, 0, group);
   if (counted_.rows > 0 && (draws_all_cells || machine.has_laterals(0)))
     draw_missing_cells(machine, stream);
   if (counted_.rows > 0) silence_units(units.logits, this->data().counted);

@@ -10,6 +10,11 @@ namespace helmholtz {
 // How many rows a sweep should hold, so that its logits stay in the cache beside the weights.
 constexpr size_t kSweepRows = 128;
 
+// Whether a sweep scores the data by panels, and so keeps no logits for it.
+inline bool goes_by_panels(const Machine& machine, bool has_counted_units) {
+  return machine.width(0) >= kUnitsOfWideLayer && !machine.has_laterals(0) && !has_counted_units;
+}
+
 // Many passes through a machine at once, one a row. Every estimator weights what a sweep leaves.
 class Sweep {
  public:
@@ -64,7 +69,7 @@ class Sweep {
   void predict_given(const Machine& machine, size_t layer, size_t group);
   void draw_downward(const Machine& machine, size_t layer, Stream& stream);
   ConstBits known_states(const DataRows& data);
-  void score_data(const Machine& machine, const DataRows& data, Stream& stream);
+  void explain_data(const Machine& machine, const DataRows& data, size_t group, Stream& stream);
   void dream_cells(const Machine& machine, Stream& stream);
   void draw_missing_cells(const Machine& machine, Stream& stream);
 
