@@ -155,19 +155,6 @@ void leap(const Leap& sizes, ConstView gradient, View momentum, View points) {
   });
 }
 
-// Columns are taken a tile at a time, since single lines of many rows defeat the prefetcher.
-template <size_t kVectors>
-HWY_INLINE Tile<kVectors> squares_of_columns(ConstView weights, size_t col) {
-  Tile<kVectors> sums(weights[0] + col);
-  for (Vector& sum : sums.parts) sum = sum * sum;
-  for (size_t r = 1; r < weights.rows; ++r) {
-    const Tile<kVectors> row(weights[r] + col);
-    for (size_t v = 0; v < kVectors; ++v)
-      sums.parts[v] = hn::MulAdd(row.parts[v], row.parts[v], sums.parts[v]);
-  }
-  return sums;
-}
-
 void column_squares(ConstView weights, float* squares) {
   for_each_tile(weights.cols, kWidestTile, [=]<size_t kVectors>(size_t col) HWY_ATTR {
     squares_of_columns<kVectors>(weights, col).store_to(squares + col);
@@ -191,7 +178,7 @@ void cap_column_norms(View weights, float bound) {
   });
 }
 
-// Michelot'derivative method: raise the level that is taken off every weight until those above it
+// Michelot's method: raise the level that is taken off every weight until those above it
 // fit.
 void cap_column_sums(View weights, float bound) {
   const Vector zero = hn::Zero(kFloats);

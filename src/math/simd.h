@@ -66,6 +66,26 @@ HWY_INLINE Vector even_lanes(Vector low, Vector high) { return hn::ConcatEven(kF
 HWY_INLINE Vector odd_lanes(Vector low, Vector high) { return hn::ConcatOdd(kFloats, high, low); }
 #endif
 
+// Lane i of the result has all the lanes of vector i, combined. It uses up the `vectors`, of which
+// there are as many as lanes.
+template <class Combine>
+HWY_INLINE Vector fold_lanes(Vector* vectors, const Combine& combine) {
+#pragma GCC unroll 4
+  for (size_t left = kLanes / 2; left > 0; left /= 2) {
+#pragma GCC unroll 8
+    for (size_t i = 0; i < left; ++i)
+      vectors[i] = combine(even_lanes(vectors[2 * i], vectors[2 * i + 1]),
+                           odd_lanes(vectors[2 * i], vectors[2 * i + 1]));
+  }
+  return vectors[0];
+}
+
+// Adding it to a small number leaves the nearest integer in the low bits.
+constexpr float kRounder = 0x1.8p23F;
+HWY_INLINE auto round_into_low_bits(Vector value, Vector scale) {
+  return hn::BitCast(kIntegers, hn::MulAdd(value, scale, splat(kRounder)));
+}
+
 // One step of Newton's method on the processor's estimate is quicker than a division.
 HWY_INLINE Vector inverse_root(Vector x) {
   const Vector guess = hn::ApproximateReciprocalSqrt(x);
@@ -81,7 +101,6 @@ HWY_INLINE Vector inverse(Vector x) {
 template <size_t kCount>
 HWY_INLINE void exps_of_minus_abs(const Vector* x, Vector* exps) {
   constexpr float kLog2E = 1.44269504F;
-  constexpr float kRounder = 0x1.8p23F;  // adding it leaves the nearest integer in the low bits
   Vector rounded[kCount];
   Vector fraction[kCount];
   for (size_t v = 0; v < kCount; ++v) {

@@ -122,6 +122,19 @@ struct Tile {
   }
 };
 
+// Columns are taken a tile at a time, since single lines of many rows defeat the prefetcher.
+template <size_t kVectors>
+HWY_INLINE Tile<kVectors> squares_of_columns(ConstView values, size_t col) {
+  Tile<kVectors> sums(values[0] + col);
+  for (Vector& sum : sums.parts) sum = sum * sum;
+  for (size_t r = 1; r < values.rows; ++r) {
+    const Tile<kVectors> row(values[r] + col);
+    for (size_t v = 0; v < kVectors; ++v)
+      sums.parts[v] = hn::MulAdd(row.parts[v], row.parts[v], sums.parts[v]);
+  }
+  return sums;
+}
+
 }  // namespace helmholtz::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 

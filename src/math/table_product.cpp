@@ -57,13 +57,11 @@ struct Rounding {
 
   HWY_INLINE Integers pack(const float* row, size_t v) const {
     if constexpr (kShare == 1) return hn::NearestInt(load(row + offset(v)) * scales[v]);
-    const Vector rounder =
-        splat(0x1.8p23F);  // adding it leaves the nearest integer in the low bits
     const auto rounded = [&](size_t column) HWY_ATTR {
-      return hn::BitCast(kIntegers,
-                         hn::MulAdd(load(row + offset(column)), scales[column], rounder));
+      return round_into_low_bits(load(row + offset(column)), scales[column]);
     };
-    return rounded(2 * v) - hn::BitCast(kIntegers, rounder) + hn::ShiftLeft<16>(rounded(2 * v + 1));
+    return rounded(2 * v) - hn::BitCast(kIntegers, splat(kRounder)) +
+           hn::ShiftLeft<16>(rounded(2 * v + 1));
   }
 
   // out = start + sums

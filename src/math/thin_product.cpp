@@ -25,12 +25,39 @@ struct PanelProduct {
   float scale;
   float keep;
   std::span<const float> coming;  // the next panel, to be fetched meanwhile
+  const float* row_steps;         // of pairs
+  const float* column_steps;
 };
 
+// How two entries are multiplied. The two ways for pairs give the same bits.
+enum class Terms { floats, pairs, pairs_by_vnni };
+constexpr bool kHasPairs = HWY_TARGET == HWY_AVX3 || HWY_TARGET == HWY_AVX2;
+
+template <Terms kTerms>
+HWY_INLINE Vector add_term(Vector a, Vector b, Vector sum) {
+#if HWY_TARGET == HWY_AVX3
+  // Highway has this instruction only in a target that needs several others.
+  if constexpr (kTerms == Terms::pairs_by_vnni) {
+    asm("vpdpwssd %2, %1, %0" : "+v"(sum.raw) : "v"(a.raw), "v"(b.raw));
+    return sum;
+  }
+#endif
+#if HWY_TARGET == HWY_AVX3 || HWY_TARGET == HWY_AVX2
+  if constexpr (kTerms == Terms::pairs) {
+    constexpr hn::Repartition<int16_t, FloatTag> kHalves;
+    auto unused = hn::Zero(kIntegers);
+    return hn::BitCast(kFloats, hn::ReorderWidenMulAccumulate(kIntegers, hn::BitCast(kHalves, a),
+                                                              hn::BitCast(kHalves, b),
+                                                              hn::BitCast(kIntegers, sum), unused));
+  }
+#endif
+  return hn::MulAdd(a, b, sum);
+}
+
 // Takes `kRows` rows at a time from `row` on, and what is left in smaller numbers.
-template <size_t kRows, size_t kVectors>
+template <size_t kRows, size_t kVectors, Terms kTerms>
 HWY_NOINLINE void multiply_rows(const PanelProduct& product, size_t row) {
-  auto [first, down, across, panel, out, scale, keep, coming] = product;
+  auto [first, down, across, panel, out, scale, keep, coming, row_steps, column_steps] = product;
   for (; row + kRows <= out.rows; row += kRows) {
     Vector sums[kRows][kVectors];
 #pragma GCC unroll 8
@@ -51,7 +78,7 @@ HWY_NOINLINE void multiply_rows(const PanelProduct& product, size_t row) {
 #pragma GCC unroll 8
       for (size_t r = 0; r < kRows; ++r) {
         for (size_t v = 0; v < kVectors; ++v)
-          sums[r][v] = hn::MulAdd(splat(a[r * down]), line.parts[v], sums[r][v]);
+          sums[r][v] = add_term<kTerms>(splat(a[r * down]), line.parts[v], sums[r][v]);
       }
     }
 #pragma GCC unroll 8
@@ -59,13 +86,17 @@ HWY_NOINLINE void multiply_rows(const PanelProduct& product, size_t row) {
 #pragma GCC unroll 4
       for (size_t v = 0; v < kVectors; ++v) {
         float* to = out[row + r] + v * kLanes;
-        const Vector sum = splat(scale) * sums[r][v];
+        const Vector sum = kTerms == Terms::floats
+                               ? splat(scale) * sums[r][v]
+                               : splat(scale * row_steps[row + r]) *
+                                     load(column_steps + v * kLanes) *
+                                     hn::ConvertTo(kFloats, hn::BitCast(kIntegers, sums[r][v]));
         store(keep == 0 ? sum : hn::MulAdd(splat(keep), load(to), sum), to);
       }
     }
   }
   if constexpr (kRows > 1) {
-    if (row < out.rows) multiply_rows<std::bit_floor(kRows - 1), kVectors>(product, row);
+    if (row < out.rows) multiply_rows<std::bit_floor(kRows - 1), kVectors, kTerms>(product, row);
   }
 }
 
@@ -130,7 +161,11 @@ void pack_panels(const Operand& b, float* panels) {
                         HWY_ATTR { pack_panel<kVectors>(b, place, panels + place.offset); });
 }
 
-void multiply_thin(const Operand& a, const Operand& b, View out, float scale, float keep) {
+template <Terms kTerms>
+HWY_INLINE void multiply_panels(const PairedFactor& first, const PairedFactor& second, View out,
+                                float scale, float keep) {
+  const Operand& a = first.pairs;
+  const Operand& b = second.pairs;
   alignas(64) std::array<float, kPanelDepth * kWidestPanel * kLanes> spare;
   const size_t down = a.flipped ? 1 : a.values.stride;
   const size_t across = a.flipped ? a.values.stride : 1;
@@ -150,11 +185,30 @@ void multiply_thin(const Operand& a, const Operand& b, View out, float scale, fl
       panel = {b.values[place.first] + place.col, place.depth, kCols, b.values.stride};
     }
     const View columns{out.data + place.col, out.rows, kCols, out.stride};
-    multiply_rows<std::min<size_t>(8, kSums / kVectors), kVectors>(
+    // Without VNNI a product needs a register of its own.
+    constexpr size_t kRows =
+        std::min<size_t>(8, (kSums - (kTerms == Terms::pairs ? 1 : 0)) / kVectors);
+    multiply_rows<kRows, kVectors, kTerms>(
         {a.values.data + place.first * across, down, across, panel, columns, scale,
-         place.first == 0 ? keep : 1, coming},
+         place.first == 0 ? keep : 1, coming, first.steps,
+         kTerms == Terms::floats ? nullptr : second.steps + place.col},
         0);
   });
+}
+
+void multiply_thin(const Operand& a, const Operand& b, View out, float scale, float keep) {
+  multiply_panels<Terms::floats>({a}, {b}, out, scale, keep);
+}
+
+bool can_multiply_pairs() { return kHasPairs; }
+
+void multiply_pairs(const PairedFactor& a, const PairedFactor& b, View out, float scale,
+                    float keep) {
+#if HWY_TARGET == HWY_AVX3
+  if (__builtin_cpu_supports("avx512vnni"))
+    return multiply_panels<Terms::pairs_by_vnni>(a, b, out, scale, keep);
+#endif
+  multiply_panels<kHasPairs ? Terms::pairs : Terms::floats>(a, b, out, scale, keep);
 }
 
 }  // namespace helmholtz::HWY_NAMESPACE
@@ -165,6 +219,15 @@ namespace helmholtz {
 
 HWY_EXPORT(multiply_thin);
 HWY_EXPORT(pack_panels);
+HWY_EXPORT(can_multiply_pairs);
+HWY_EXPORT(multiply_pairs);
+
+bool can_multiply_pairs() { return HWY_DYNAMIC_DISPATCH(can_multiply_pairs)(); }
+
+void multiply_pairs(const PairedFactor& a, const PairedFactor& b, View out, float scale,
+                    float keep) {
+  HWY_DYNAMIC_DISPATCH(multiply_pairs)(a, b, out, scale, keep);
+}
 
 Floats pack_panels(Operand b) {
   Floats panels(padded(b.rows()) * padded(b.cols()));

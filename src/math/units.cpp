@@ -93,25 +93,22 @@ HWY_INLINE Surprise surprise_of(std::span<const float> logits, const Surprising&
 }
 
 // The logarithm and the sum over lanes are slow, so a vector of passes shares them.
-HWY_INLINE void conclude_passes(Surprise* passes, std::span<double> log_probs) {
+HWY_INLINE void conclude_passes(const Surprise* passes, std::span<double> log_probs) {
   if (log_probs.size() <= 3) {
     for (size_t i = 0; i < log_probs.size(); ++i)
       log_probs[i] = -sum_of_lanes(passes[i].sum + hn::Log(kFloats, passes[i].product));
     return;
   }
-  for (size_t i = log_probs.size(); i < kLanes; ++i) passes[i] = passes[0];
-#pragma GCC unroll 4
-  for (size_t left = kLanes / 2; left > 0; left /= 2) {
-#pragma GCC unroll 8
-    for (size_t i = 0; i < left; ++i) {
-      const Surprise& a = passes[2 * i];
-      const Surprise& b = passes[2 * i + 1];
-      passes[i] = {even_lanes(a.product, b.product) * odd_lanes(a.product, b.product),
-                   even_lanes(a.sum, b.sum) + odd_lanes(a.sum, b.sum)};
-    }
+  Vector products[kLanes];
+  Vector sums[kLanes];
+  for (size_t i = 0; i < kLanes; ++i) {
+    products[i] = passes[i < log_probs.size() ? i : 0].product;
+    sums[i] = passes[i < log_probs.size() ? i : 0].sum;
   }
+  const Vector product = fold_lanes(products, [](Vector a, Vector b) HWY_ATTR { return a * b; });
+  const Vector sum = fold_lanes(sums, [](Vector a, Vector b) HWY_ATTR { return a + b; });
   alignas(64) std::array<float, kLanes> nats;
-  store(hn::Neg(passes[0].sum + hn::Log(kFloats, passes[0].product)), nats.data());
+  store(hn::Neg(sum + hn::Log(kFloats, product)), nats.data());
   std::copy_n(nats.begin(), log_probs.size(), log_probs.begin());
 }
 
@@ -284,7 +281,8 @@ HWY_INLINE Tile<kVectors> logits_of(const View& layer, const Activity& from, siz
   return logits;
 }
 
-void draw_activity(const View& layer, const Activity& from, const float* uniforms, Activity& to) {
+HWY_FLATTEN void draw_activity(const View& layer, const Activity& from, const float* uniforms,
+                               Activity& to) {
   Word* bits = to.bits.data();
   Word word = 0;
   for_each_tile(layer.cols, kWidestTile, [&]<size_t kVectors>(size_t col) HWY_ATTR {
@@ -301,7 +299,8 @@ void draw_activity(const View& layer, const Activity& from, const float* uniform
   list_activity(to);
 }
 
-void apply_delta_rule(const View& layer, const Activity& from, const Activity& target, float rate) {
+HWY_FLATTEN void apply_delta_rule(const View& layer, const Activity& from, const Activity& target,
+                                  float rate) {
   const Word* states = target.bits.data();
   const uint32_t* const rows = from.rows.data();
   const uint32_t* const end = rows + from.count;

@@ -12,7 +12,9 @@ size_t moments_of(Optimizer optimizer) {
 Update plan_update(const OptimizerSettings& settings, double rate, uint64_t earlier) {
   Update update{.optimizer = settings.kind, .first_decay = float(settings.momentum)};
   // The share of a running mean that has been filled since it started from zero.
-  const auto filled = [&](double decay) { return 1 - std::pow(decay, double(earlier + 1)); };
+  const auto filled = [&](double decay) {
+    return double(earlier) * (1 - decay) > 40 ? 1 : 1 - std::pow(decay, double(earlier + 1));
+  };
   if (settings.kind == Optimizer::adam) {
     update.second_decay = 0.999F;
     update.damping = 1e-16F;

@@ -4,6 +4,7 @@
 #include "math/dense.h"
 #include "math/energy_units.h"
 #include "math/processor.h"
+#include "math/rough_product.h"
 #include "math/thin_product.h"
 #include "math/units.h"
 #include "models/optimizer.h"
@@ -112,6 +113,38 @@ TEST_P(Kernels, DoNotRoundAwaySmallWeightsBesideAHugeOneOrHideOneThatIsNoNumber)
   for (size_t r = 0; r < out.rows(); ++r) {
     EXPECT_NEAR(out[r][70], plain_logit(layer, states[r], 70), get_bit(states[r], 3) ? 0.05 : 1e-4);
     EXPECT_EQ(std::isnan(out[r][20]), get_bit(states[r], 5));
+  }
+}
+
+// Rows and columns differ in size by far, and one of each is a single spike.
+TEST_P(Kernels, MultiplyRoughlyToWithinTheLengthsOfRowAndColumn) {
+  for (const auto& [rows, inner, cols] :
+       {std::array<size_t, 3>{50, 100, 49}, {129, 49, 300}, {64, 1100, 100}}) {
+    Matrix a = normals(rows, inner);
+    Matrix b = normals(inner, cols);
+    for (size_t k = 0; k < inner; ++k) {
+      a[1][k] *= 1e6F;
+      b[k][2] *= 1e-6F;
+      a[3][k] = b[k][3] = k == 40 ? -5 : 0;
+      b[k][4] = a[4][k];
+      a[5][k] = 0;
+    }
+    const Matrix a_flipped = transpose(a);
+    const Matrix b_flipped = transpose(b);
+    for (const Operand& first : {Operand(a), transposed(a_flipped)}) {
+      for (const Operand& second : {Operand(b), transposed(b_flipped)}) {
+        Matrix out(rows, cols);
+        multiply_roughly(first, second, out, 3);
+        multiply_roughly(first, second, out, -1, 0.5);
+        for (size_t i = 0; i < rows * cols; ++i) {
+          const std::span<const float> row = a.view().row(i / cols);
+          const std::span<const float> column = b_flipped.view().row(i % cols);
+          ASSERT_NEAR(2 * out[i / cols][i % cols],
+                      std::inner_product(row.begin(), row.end(), column.begin(), 0.0),
+                      1e-4 * length_of(row) * length_of(column));
+        }
+      }
+    }
   }
 }
 

@@ -1,5 +1,6 @@
 #include "models/energy/landscape.h"
 
+#include "math/rough_product.h"
 #include "math/thin_product.h"
 
 namespace helmholtz {
@@ -26,8 +27,9 @@ void Landscape::ascend(const Hierarchy& hierarchy, ConstView points, bool for_en
     layer.preactivation.reshape(points.rows, width);
     layer.derivative.reshape(points.rows, width);
     layer.output.reshape(for_energies || l + 1 < layers_.size() ? points.rows : 0, width);
-    multiply(l == 0 ? points : layers_[l - 1].output, weights(hierarchy, l, false),
-             layer.preactivation);
+    (for_energies ? multiply : multiply_roughly)(l == 0 ? points : layers_[l - 1].output,
+                                                 weights(hierarchy, l, false), layer.preactivation,
+                                                 1, 0);
     activate(parameters.kind, parameters.alpha, parameters.beta, layer.preactivation,
              layer.derivative, layer.output);
     widest = std::max(widest, width);
@@ -42,11 +44,11 @@ void Landscape::descend(const Hierarchy& hierarchy, ConstView points, ConstView 
     Layer& layer = layers_[l];
     layer.upstream.reshape(points.rows, layer.preactivation.cols());
     layer.delta.reshape(points.rows, layer.preactivation.cols());
-    multiply(delta(l + 1), weights(hierarchy, l + 1, true), layer.upstream);
+    multiply_roughly(delta(l + 1), weights(hierarchy, l + 1, true), layer.upstream);
     multiply_elements(layer.derivative, layer.upstream, 1, layer.delta);
   }
   gradient_.reshape(points.rows, points.cols);
-  multiply(delta(0), weights(hierarchy, 0, true), gradient_);
+  multiply_roughly(delta(0), weights(hierarchy, 0, true), gradient_);
   add_products(carried.rows > 0 ? carried : points, constant(carried.rows > 0 ? 1 : 2, points),
                gradient_);
 }

@@ -13,6 +13,9 @@ namespace helmholtz {
 //
 //     delta_l = dE/du_l = derivative_l (1 + upstream_l)        upstream_l = delta_(l+1) W_(l+1)^T
 //     dE/dx_0 = delta_1 W_1^T + 2 epsilon x_0
+//
+// Energies have full precision, and gradients that of `multiply_roughly`. So a Markov chain still
+// has the model's own distribution: a gradient only proposes a move, and energies decide on it.
 class Landscape {
  public:
   // Each is [points, units].

@@ -3,7 +3,7 @@
 #include <numeric>
 #include <utility>
 
-#include "math/dense.h"
+#include "math/rough_product.h"
 
 namespace helmholtz {
 namespace {
@@ -65,13 +65,14 @@ void ScoreMatching::prepare(const Hierarchy& hierarchy, const EnergyBatch& batch
 ConstView ScoreMatching::push_tangent(const Hierarchy& hierarchy, const EnergyBatch& batch,
                                       size_t probe) {
   const ConstView weights = hierarchy.layers[0].weights;
-  if (!batch.probes.empty()) multiply(batch.probes[probe], weights, layers_[0].tangent);
+  if (!batch.probes.empty()) multiply_roughly(batch.probes[probe], weights, layers_[0].tangent);
   const ConstView first_tangent =
       batch.probes.empty() ? repeated_row(weights[probe], rows_, weights.cols) : layers_[0].tangent;
   for (size_t l = 1; l < layers_.size(); ++l) {
     multiply_elements(landscape_[l - 1].derivative, l == 1 ? first_tangent : layers_[l - 1].tangent,
                       0, layers_[l - 1].output_tangent);
-    multiply(layers_[l - 1].output_tangent, hierarchy.layers[l].weights, layers_[l].tangent);
+    multiply_roughly(layers_[l - 1].output_tangent, hierarchy.layers[l].weights,
+                     layers_[l].tangent);
     add_products(layers_[l].tangent, layers_[l].tangent, layers_[l].squared_norm);
   }
   return first_tangent;
@@ -83,15 +84,15 @@ void ScoreMatching::add_weight_gradient(size_t layer, ConstView inputs, ConstVie
   constexpr size_t kEnoughRows = 32;
   if (layer < first_trained_) return;
   Layer& own = layers_[layer];
-  if (rows_ < kEnoughRows) {
+  if (rows_ < kEnoughRows && inputs.cols * adjoints.cols > kLine * kLine) {
     own.waiting_inputs.append(inputs);
     own.waiting_adjoints.append(adjoints);
     if (!last && own.waiting_inputs.rows() < kEnoughRows) return;
     inputs = own.waiting_inputs;
     adjoints = own.waiting_adjoints;
   }
-  multiply(transposed(inputs), adjoints, own.gradients.weights, -1 / float(rows_),
-           std::exchange(started_[layer], 1));
+  multiply_roughly(transposed(inputs), adjoints, own.gradients.weights, -1 / float(rows_),
+                   std::exchange(started_[layer], 1));
   own.waiting_inputs.reshape(0, inputs.cols);
   own.waiting_adjoints.reshape(0, adjoints.cols);
 }
@@ -105,7 +106,8 @@ void ScoreMatching::pull_back_tangent(const Hierarchy& hierarchy, const EnergyBa
                           layers_[l].tangent);
     add_weight_gradient(l, below.output_tangent, layers_[l].tangent);
     if (l == first_trained_) return;
-    multiply(layers_[l].tangent, transposed(hierarchy.layers[l].weights), below.output_tangent);
+    multiply_roughly(layers_[l].tangent, transposed(hierarchy.layers[l].weights),
+                     below.output_tangent);
     tangent_adjoint = below.output_tangent;
     add_products(tangent_adjoint, l == 1 ? first_tangent : below.tangent, below.derivative_adjoint);
   }
@@ -151,7 +153,7 @@ void ScoreMatching::find_gradients(const Hierarchy& hierarchy, const EnergyBatch
   // Up, against the pass that made the gradient.
   for (size_t l = 0; l <= top; ++l) {
     const ConstView from_below = l == 0 ? landscape_.gradient() : layers_[l - 1].passed_adjoint;
-    multiply(from_below, hierarchy.layers[l].weights, layers_[l].delta_adjoint);
+    multiply_roughly(from_below, hierarchy.layers[l].weights, layers_[l].delta_adjoint);
     add_weight_gradient(l, from_below, landscape_.delta(l));
     if (l < top)
       upstream_adjoint(units(hierarchy, l), layers_[l].delta_adjoint, squares(l),
@@ -172,8 +174,8 @@ void ScoreMatching::find_gradients(const Hierarchy& hierarchy, const EnergyBatch
     add_weight_gradient(l, l == 0 ? batch.points : landscape_[l - 1].output, layer.delta_adjoint,
                         true);
     if (l > first_trained)
-      multiply(layer.delta_adjoint, transposed(hierarchy.layers[l].weights),
-               layers_[l - 1].passed_adjoint);
+      multiply_roughly(layer.delta_adjoint, transposed(hierarchy.layers[l].weights),
+                       layers_[l - 1].passed_adjoint);
     for (size_t c = 0; c < layer.delta_adjoint.cols(); ++c) {
       layer.gradients.alpha[0][c] /= -float(rows_);
       layer.gradients.beta[0][c] /= -float(rows_);
