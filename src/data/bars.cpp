@@ -3,7 +3,7 @@
 #include <cmath>
 #include <numeric>
 
-#include "math/units.h"
+#include "math/packing.h"
 
 namespace helmholtz {
 namespace {

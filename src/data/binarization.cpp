@@ -4,7 +4,7 @@
 
 #include "core/error.h"
 #include "core/text.h"
-#include "math/units.h"
+#include "math/packing.h"
 
 namespace helmholtz {
 namespace {

@@ -11,7 +11,7 @@
 #include "data/table_reading.h"
 #include "formats/readers.h"
 #include "formats/text_cells.h"
-#include "math/units.h"
+#include "math/packing.h"
 
 namespace helmholtz {
 namespace {

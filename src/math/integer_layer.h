@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "core/matrix.h"
-#include "math/units.h"
+#include "math/activity.h"
 
 namespace helmholtz {
 

@@ -49,6 +49,11 @@ HWY_INLINE Word to_word(Mask states) {
   return bits;
 }
 
+// The word of states that is being filled, once the vector of units at `col` is in it.
+HWY_INLINE Word with_states(Word word, size_t col, Mask states) {
+  return (col % kWordBits == 0 ? 0 : word) | to_word(states) << (col % kWordBits);
+}
+
 // The opposite of `load_states`, for a row that is written from its start.
 HWY_INLINE void store_states(Mask states, Word* row, size_t col) {
   auto* bytes = reinterpret_cast<uint8_t*>(row) + col / 8;

@@ -174,7 +174,8 @@ HWY_INLINE bool multiply_spans(ConstBits states, ConstView matrix, const float* 
 
 bool multiply_by_tables(ConstBits states, ConstView matrix, const float* bias, View out,
                         Precision precision) {
-  const bool would_gain = out.cols > kLine && matrix.rows * matrix.cols >= 1024;
+  // Plain C++ stays in full precision, as a reference for the instruction sets.
+  const bool would_gain = kLanes > 1 && out.cols > kLine && matrix.rows * matrix.cols >= 1024;
   return precision == Precision::half && would_gain ? multiply_spans<2>(states, matrix, bias, out)
                                                     : multiply_spans<1>(states, matrix, bias, out);
 }

@@ -11,31 +11,11 @@
 
 #include <hwy/contrib/math/math-inl.h>
 
+#include "math/odds-inl.h"
 #include "math/sums-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace helmholtz::HWY_NAMESPACE {
-
-// Throughout, `odds` is exp(-|logit|): the odds on a unit's less likely state.
-
-HWY_INLINE Mask likelier_state(Vector logit) { return logit > hn::Zero(kFloats); }
-
-HWY_INLINE Mask draws_less_likely(Vector odds, Vector uniform) {
-  return hn::MulAdd(uniform, odds, uniform) < odds;
-}
-
-// weight * (state - probability). It is exact also for a saturated unit, where 1 - probability
-// would round to zero.
-HWY_INLINE Vector error(Vector logit, Vector odds, Mask state, Vector weight) {
-  const Mask surprising = hn::Xor(state, likelier_state(logit));
-  const Vector size = hn::IfThenElse(surprising, weight, weight * odds) * inverse(splat(1) + odds);
-  return hn::IfThenElse(state, size, hn::Neg(size));
-}
-
-// The word of states that is being filled, once the vector of units at `col` is in it.
-HWY_INLINE Word with_states(Word word, size_t col, Mask states) {
-  return (col % kWordBits == 0 ? 0 : word) | to_word(states) << (col % kWordBits);
-}
 
 // Calls `visit(col, logit, odds)` for each vector from `c` to `end`. Past the end both are zero.
 template <class Visit>
@@ -239,89 +219,6 @@ void logits_to_probabilities(View values) {
   }
 }
 
-void pack_at_most(std::span<const float> values, float bound, Word* bits) {
-  for (size_t first = 0; first < values.size(); first += kWordBits) {
-    Word word = 0;
-    for (size_t c = first; c < std::min(values.size(), first + kWordBits); c += kLanes) {
-      word |= to_word(load(&values[c]) <= splat(bound)) << (c - first);
-    }
-    bits[first / kWordBits] = word & low_bits(values.size() - first);
-  }
-}
-
-bool pack_binary(std::span<const float> values, Word* bits) {
-  Mask binary = hn::FirstN(kFloats, kLanes);
-  const size_t whole = values.size() / kLanes * kLanes;
-  Word word = 0;
-  for (size_t c = 0; c < whole; c += kLanes) {
-    const Vector value = hn::LoadU(kFloats, &values[c]);
-    const Mask on = value == splat(1);
-    binary = hn::And(binary, hn::Or(on, value == hn::Zero(kFloats)));
-    bits[c / kWordBits] = word = with_states(word, c, on);
-  }
-  if (whole < values.size() && whole % kWordBits == 0) bits[whole / kWordBits] = 0;
-  for (size_t c = whole; c < values.size(); ++c) {
-    if (values[c] != 0 && values[c] != 1) return false;
-    set_bit(bits, c, values[c] == 1);
-  }
-  return hn::AllTrue(kFloats, binary);
-}
-
-HWY_INLINE void list_activity(Activity& activity) {
-  uint32_t* rows = activity.rows.data();
-  activity.count = size_t(list_ones(activity.bits.data(), activity.units, rows) - rows);
-}
-
-void list_active_units(Activity& activity) { list_activity(activity); }
-
-template <size_t kVectors>
-HWY_INLINE Tile<kVectors> logits_of(const View& layer, const Activity& from, size_t col) {
-  Tile<kVectors> logits(layer[layer.rows - 1] + col);
-  logits.add_rows(layer.data + col, layer.stride, from.rows.data(), from.rows.data() + from.count);
-  return logits;
-}
-
-HWY_FLATTEN void draw_activity(const View& layer, const Activity& from, const float* uniforms,
-                               Activity& to) {
-  Word* bits = to.bits.data();
-  Word word = 0;
-  for_each_tile(layer.cols, kWidestTile, [&]<size_t kVectors>(size_t col) HWY_ATTR {
-    const Tile<kVectors> logits = logits_of<kVectors>(layer, from, col);
-    Vector odds[kVectors];
-    exps_of_minus_abs<kVectors>(logits.parts, odds);
-    for (size_t v = 0; v < kVectors; ++v, col += kLanes) {
-      const Mask surprising = draws_less_likely(odds[v], load(uniforms + col));
-      word = with_states(word, col, hn::Xor(surprising, likelier_state(logits.parts[v])));
-      bits[col / kWordBits] = word;
-    }
-  });
-  to.bits.back() = word & low_bits((layer.cols - 1) % kWordBits + 1);
-  list_activity(to);
-}
-
-HWY_FLATTEN void apply_delta_rule(const View& layer, const Activity& from, const Activity& target,
-                                  float rate) {
-  const Word* states = target.bits.data();
-  const uint32_t* const rows = from.rows.data();
-  const uint32_t* const end = rows + from.count;
-  for_each_tile(layer.cols, kWidestTile, [&]<size_t kVectors>(size_t col) HWY_ATTR {
-    Tile<kVectors> change = logits_of<kVectors>(layer, from, col);
-    Vector odds[kVectors];
-    exps_of_minus_abs<kVectors>(change.parts, odds);
-    for (size_t v = 0; v < kVectors; ++v) {
-      change.parts[v] =
-          error(change.parts[v], odds[v], load_states(states, col + v * kLanes), splat(rate));
-    }
-    Vector& last = change.parts[kVectors - 1];
-    const size_t real = std::min(kLanes, layer.cols - col - (kVectors - 1) * kLanes);
-    last = hn::IfThenElseZero(hn::FirstN(kFloats, real), last);
-    float* const matrix = layer.data + col;
-    const size_t stride = layer.stride;
-    change.add_to(matrix + (layer.rows - 1) * stride);
-    for (const uint32_t* row = rows; row < end; ++row) change.add_to(matrix + *row * stride);
-  });
-}
-
 }  // namespace helmholtz::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
@@ -338,11 +235,6 @@ HWY_EXPORT(shifted_log_probability);
 HWY_EXPORT(silence_units);
 HWY_EXPORT(find_deltas);
 HWY_EXPORT(logits_to_probabilities);
-HWY_EXPORT(pack_at_most);
-HWY_EXPORT(pack_binary);
-HWY_EXPORT(list_active_units);
-HWY_EXPORT(draw_activity);
-HWY_EXPORT(apply_delta_rule);
 
 void draw_states(ConstView logits, ConstView uniforms, Bits states, std::span<double> log_probs) {
   HELMHOLTZ_ASSERT(logits.cols == states.cols && uniforms.cols == states.cols &&
@@ -378,21 +270,6 @@ void find_deltas(ConstView logits, ConstBits states, std::span<const float> weig
 void logits_to_probabilities(View values) {
   HELMHOLTZ_ASSERT(is_padded(values));
   HWY_DYNAMIC_DISPATCH(logits_to_probabilities)(values);
-}
-void pack_at_most(std::span<const float> values, float bound, Word* bits) {
-  HWY_DYNAMIC_DISPATCH(pack_at_most)(values, bound, bits);
-}
-bool pack_binary(std::span<const float> values, Word* bits) {
-  return HWY_DYNAMIC_DISPATCH(pack_binary)(values, bits);
-}
-void list_active_units(Activity& activity) { HWY_DYNAMIC_DISPATCH(list_active_units)(activity); }
-void draw_activity(const View& layer, const Activity& from, const float* uniforms, Activity& to) {
-  HELMHOLTZ_ASSERT(layer.rows == from.units + 1 && layer.cols == to.units);
-  HWY_DYNAMIC_DISPATCH(draw_activity)(layer, from, uniforms, to);
-}
-void apply_delta_rule(const View& layer, const Activity& from, const Activity& target, float rate) {
-  HELMHOLTZ_ASSERT(layer.rows == from.units + 1 && layer.cols == target.units);
-  HWY_DYNAMIC_DISPATCH(apply_delta_rule)(layer, from, target, rate);
 }
 
 }  // namespace helmholtz

@@ -1,13 +1,12 @@
 // Layers of stochastic binary units, each on with probability sigmoid(logit).
 //
-// A `layer` is a matrix [from + 1, to] of weights whose last row is the bias. Where two arguments
-// differ in their number of rows, each row of the shorter serves that many consecutive rows of the
-// longer. Log-probabilities are in nats. `uniforms` hold a number in (0, 1] for each unit.
+// Where two arguments differ in their number of rows, each row of the shorter serves that many
+// consecutive rows of the longer. Log-probabilities are in nats. `uniforms` hold a number in (0, 1]
+// for each unit.
 #pragma once
 
 #include <cstdint>
 #include <span>
-#include <vector>
 
 #include "core/bits.h"
 #include "core/matrix.h"
@@ -29,31 +28,11 @@ double shifted_log_probability(std::span<const float> logits, const float* shift
 void silence_units(View logits, ConstBits counted);
 
 // For each of these `rows` of the logits, the sum over its passes of weight * (states -
-// probabilities), which is the gradient of their weighted log-probabilities. Each pass has a weight,
-// and logits or states of its own. The states' spare bits must be zero.
-void find_deltas(ConstView logits, ConstBits states, std::span<const float> weights, std::span<const uint32_t> rows, View deltas);
+// probabilities), which is the gradient of their weighted log-probabilities. Each pass has a
+// weight, and logits or states of its own. The states' spare bits must be zero.
+void find_deltas(ConstView logits, ConstBits states, std::span<const float> weights,
+                 std::span<const uint32_t> rows, View deltas);
 
 void logits_to_probabilities(View values);
-
-// Sets each bit whose value is at most the bound.
-void pack_at_most(std::span<const float> values, float bound, Word* bits);
-
-// Packs a row of zeros and ones; false if it holds anything else. It needs no alignment.
-bool pack_binary(std::span<const float> values, Word* bits);
-
-// One example's states in one layer, both as bits and as the rows of a layer that they select.
-struct Activity {
-  explicit Activity(size_t units) : units(units), bits(words_for(units)), rows(units + 8) {}
-
-  size_t units;
-  std::vector<Word> bits;
-  std::vector<uint32_t> rows;
-  size_t count = 0;  // of units that are on
-};
-
-// The operations of online learning, where a whole step takes about a microsecond.
-void list_active_units(Activity& activity);
-void draw_activity(const View& layer, const Activity& from, const float* uniforms, Activity& to);
-void apply_delta_rule(const View& layer, const Activity& from, const Activity& target, float rate);
 
 }  // namespace helmholtz

@@ -16,7 +16,7 @@ Update with_penalties(Update update, const OptimizerSettings& settings, double r
 // that its running mean would spread over the next steps. What the other steps do, which is to let
 // the second moment fade and to apply the penalties, is done for a period at a time. So the work
 // follows the gradients, and no weight has to remember when it was last visited.
-constexpr uint64_t kLazyPeriod = 32;  // steps
+constexpr uint64_t kLazyPeriod = 8;  // steps
 struct LazyUpdate {
   Update when_on;
   Update when_due;  // with a gradient of zero

@@ -1,5 +1,6 @@
 #include <numeric>
 
+#include "math/activity.h"
 #include "math/bit_product.h"
 #include "math/dense.h"
 #include "math/energy_units.h"

@@ -3,6 +3,7 @@
 #include <cmath>
 #include <utility>
 
+#include "math/packing.h"
 #include "math/units.h"
 #include "math/updates.h"
 

@@ -6,7 +6,7 @@
 //
 // Training in batches, evaluation, enumeration, sampling and recognition all go through the
 // class here, a block of rows at a time. Two callers need other arithmetic, and take it from
-// math/: a step on one example fuses these operations (units.h), and the codec needs exact sums
+// math/: a step on one example fuses these operations (activity.h), and the codec needs exact sums
 // (integer_layer.h).
 #pragma once
 

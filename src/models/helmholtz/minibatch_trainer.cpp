@@ -21,7 +21,8 @@ void thin_out(std::span<double> weights, double floor, Stream& stream) {
   }
 }
 
-// The data units that are off in most batches, as bits. None unless that saves much.
+// The data units that are off in over four batches out of five, as bits. None unless that saves
+// much.
 std::vector<Word> rare_units(const Settings& settings, const Dataset& data) {
   constexpr size_t kLeastWeights = size_t{1} << 20U;
   const ModelSettings& model = settings.model;
@@ -31,7 +32,7 @@ std::vector<Word> rare_units(const Settings& settings, const Dataset& data) {
   std::vector<Word> rare(words_for(data.width));
   size_t count = 0;
   for (size_t unit = 0; unit < data.width; ++unit) {
-    if (data.profile.means[unit] * double(model.batch) >= 0.5) continue;
+    if (data.profile.means[unit] * double(model.batch) >= 0.2) continue;
     set_bit(rare.data(), unit);
     ++count;
   }

@@ -1,4 +1,4 @@
-#include "math/units.h"
+#include "math/activity.h"
 #include "models/helmholtz/trainer.h"
 
 namespace helmholtz {
