@@ -78,7 +78,7 @@ function(add_folder name folder)
   set_target_properties(${name} PROPERTIES CXX_VISIBILITY_PRESET hidden ${unity_line})
 endfunction()
 
-add_folder(core src/core PUBLIC fmt::fmt)
+add_folder(core src/core PUBLIC fmt::fmt PRIVATE Boost::headers)
 target_include_directories(core PUBLIC src ${PROJECT_SOURCE_DIR})
 add_folder(math src/math PUBLIC core PRIVATE PkgConfig::OpenBLAS PkgConfig::Highway)
 set_target_properties(math PROPERTIES UNITY_BUILD OFF)  # a kernel file includes itself

@@ -132,13 +132,11 @@ Standing choose_in(const Survey& group, const std::string& figure, Survey& winne
   return standing;
 }
 
-bool is_held_out(DataRole role) { return role == DataRole::test || role == DataRole::other; }
-
 // One that every winner with a finished run has, and has on the same basis if that can be.
 std::optional<Metric> metric_for_all(const Survey& winners, const std::string& figure,
                                      bool held_out) {
   auto metric = find_metric(winners, figure, [&](const std::string&, DataRole role) {
-    return held_out ? is_held_out(role) : role == DataRole::valid;
+    return held_out ? is_test_data(role) : role == DataRole::valid;
   });
   for (size_t v = 0; metric && v < winners.study.variants.size(); ++v) {
     const VariantSummary row = summarise_variant(winners, *metric, v);
@@ -172,10 +170,13 @@ std::optional<DataSetColumn> column_for(const Pool& pool, const std::string& fig
     for (const RunRecord& run : winners.runs_of(winner++)) {
       if (!std::isnan(column.metric.cost_of(run))) standing.values.push_back(column.metric.of(run));
     }
-    best = std::fmin(best, column.metric.kind().as_cost(standing.chosen.values.mean.value));
+    // The mean of the seeds that survived would flatter a method that diverges.
+    if (standing.chosen.diverged == 0)
+      best = std::fmin(best, column.metric.kind().as_cost(standing.chosen.values.mean.value));
   }
   for (Standing& standing : column.standings) {
-    standing.leads = winner > 1 && column.metric.can_compare_all() &&
+    standing.leads = winner > 1 && standing.chosen.diverged == 0 &&
+                     column.metric.can_compare_all() &&
                      column.metric.kind().better != Better::neither &&
                      column.metric.kind().as_cost(standing.chosen.values.mean.value) == best;
   }
@@ -233,10 +234,33 @@ Aggregate aggregate_for(const std::vector<DataSetColumn>& columns, size_t group)
   return aggregate;
 }
 
+void remark_on_figures(const std::vector<Entrant>& entrants, Leaderboard& board) {
+  const Metric& first = board.columns[0].metric;
+  if (first.figure.name.empty() || is_test_data(first.role)) return;
+  for (const Entrant& entrant : entrants) {
+    const auto is_tested = [](const RunRecord& run) {
+      return std::ranges::any_of(
+          run.results, [](const auto& entry) { return is_test_data(entry.second.basis.role); });
+    };
+    const auto lacks_test = [&](const RunRecord& run) {
+      return run.state == RunState::finished && !is_tested(run);
+    };
+    const std::vector<RunRecord>& runs = entrant.survey.runs;
+    if (const auto lacking = std::ranges::count_if(runs, lacks_test);
+        lacking > 0 && std::ranges::any_of(runs, is_tested))
+      board.remarks.push_back(
+          fmt::format("{} has {} without a test figure: repeat its 'evaluate --data'.",
+                      entrant.survey.folder.string(), counted(size_t(lacking), "run")));
+  }
+}
+
 void add_aggregates(Leaderboard& board) {
   bool comparable = true;
   for (const DataSetColumn& column : board.columns) {
-    if (!column.metric.can_compare_all())
+    if (column.metric.figure.name.empty())
+      board.remarks.push_back(
+          fmt::format("{} has no result yet, so there is none over all data sets.", column.name));
+    else if (!column.metric.can_compare_all())
       board.remarks.push_back(
           fmt::format("On {} the figures are of different rows, spaces or numbers of samples, and "
                       "are not compared.",
@@ -270,6 +294,7 @@ Leaderboard make_leaderboard(const std::vector<Entrant>& entrants,
   board.columns = columns_for(pools, wanted, common_criterion(all));
   const std::vector<std::string> names = column_names(pools, entrants);
   for (size_t c = 0; c < names.size(); ++c) board.columns[c].name = names[c];
+  remark_on_figures(entrants, board);
   add_aggregates(board);
   return board;
 }

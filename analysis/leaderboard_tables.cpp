@@ -1,6 +1,6 @@
 #include "analysis/leaderboard_tables.h"
 
-#include <cmath>
+#include <set>
 
 #include "core/text.h"
 
@@ -10,14 +10,12 @@ namespace {
 std::string kind_of_data(const Metric& metric) {
   if (metric.role == DataRole::valid) return "the validation data that also chose the variants";
   if (metric.role == DataRole::train) return "the training data";
-  return metric.role == DataRole::test ? "the test split" : "held-out data";
+  return metric.role == DataRole::test ? "the test split" : "test data";
 }
 
-std::string figure_and_data(const Metric& metric) {
-  if (metric.figure.name.empty()) return "";
-  return fmt::format("{}{}, on {}", figure_in_words(metric.figure.name),
-                     metric.figure.unit.empty() ? "" : " in " + metric.figure.unit,
-                     kind_of_data(metric));
+std::string figure_and_data(Metric metric) {
+  metric.split = kind_of_data(metric);
+  return metric.figure.name.empty() ? "" : in_words(metric);
 }
 
 // A mean over the survivors alone would flatter, so it says how many they are.
@@ -70,8 +68,8 @@ std::string choice_of(const Leaderboard& board, size_t group, const Standing& st
   if (!standing.obstacle.empty()) return "none: " + standing.obstacle;
   std::string label = standing.chosen.label;
   if (label == board.groups[group] || label == label_of({})) return "";
-  const std::string own = board.grouped_by + '=' + board.groups[group] + ' ';
-  return std::string(trim(replace_all(label + ' ', own, "")));
+  const std::string own = ' ' + board.grouped_by + '=' + board.groups[group] + ' ';
+  return std::string(trim(replace_all(' ' + label + ' ', own, " ")));
 }
 
 TitledTable choices_table(const Leaderboard& board) {

@@ -3,6 +3,8 @@
 #include <cmath>
 #include <numeric>
 
+#include "analysis/statistics.h"
+
 namespace helmholtz {
 namespace {
 
@@ -14,8 +16,7 @@ std::pair<double, double> standing_of(std::span<const RunRecord> runs, const Met
   }
   if (costs.empty()) return {INFINITY, 1};
   std::ranges::sort(costs);
-  return {(costs[(costs.size() - 1) / 2] + costs[costs.size() / 2]) / 2,
-          double(std::ranges::count(costs, INFINITY)) / double(costs.size())};
+  return {median_of(costs), double(std::ranges::count(costs, INFINITY)) / double(costs.size())};
 }
 
 bool covers_every_finished_run(const Survey& survey, const Metric& metric) {
@@ -31,7 +32,8 @@ Selection select_variant(const Survey& survey, const Metric& reported) {
   std::iota(selection.ranking.begin(), selection.ranking.end(), 0);
   selection.obstacle = "there is no validation figure to choose by";
   for (const std::string& name :
-       {reported.figure.name, common_criterion(survey), std::string("free_energy")}) {
+       {reported.figure.name, common_criterion(survey),
+        criterion_of(survey.study.variants[0].settings).figure, std::string("free_energy")}) {
     if (selection.chosen_by || kind_of(name).better == Better::neither) continue;
     const auto metric = reported.role == DataRole::valid && name == reported.figure.name
                             ? reported
@@ -58,11 +60,11 @@ Selection select_variant(const Survey& survey, const Metric& reported) {
   std::ranges::stable_sort(selection.ranking, {},
                            [&](size_t variant) { return standings[variant]; });
   selection.obstacle.clear();
-  const bool held_out = reported.role == DataRole::test || reported.role == DataRole::other;
-  selection.tested_by =
-      held_out ? reported : find_metric(survey, reported.figure.name, [](auto&, DataRole role) {
-        return role == DataRole::test;
-      });
+  selection.tested_by = is_test_data(reported.role)
+                            ? reported
+                            : find_metric(survey, reported.figure.name, [](auto&, DataRole role) {
+                                return role == DataRole::test;
+                              });
   return selection;
 }
 

@@ -27,6 +27,11 @@ struct Description {
 // By linear interpolation between order statistics.
 double quantile(std::span<const double> sorted, double probability);
 
+// Unlike `quantile`, it takes infinite values.
+inline double median_of(std::span<const double> sorted) {
+  return (sorted[(sorted.size() - 1) / 2] + sorted[sorted.size() / 2]) / 2;
+}
+
 Description describe_sample(std::vector<double> values);
 
 // Of all `scores`, which hold equally many runs for each task. The interval is from the percentiles

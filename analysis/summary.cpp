@@ -41,7 +41,7 @@ void judge(std::span<const RunRecord> runs, const Goal& goal, VariantSummary& su
   summary.reached = size_t(std::ranges::find(steps, INFINITY) - steps.begin());
   // Seeds that never got there count as slowest, so there is a median only if most did.
   if (2 * summary.reached > steps.size()) {
-    summary.median_steps = (steps[(steps.size() - 1) / 2] + steps[steps.size() / 2]) / 2;
+    summary.median_steps = median_of(steps);
   }
 }
 

@@ -33,7 +33,4 @@ std::vector<TitledTable> readable_tables(const Summary& summary);
 std::string format_tables(const std::vector<TitledTable>& tables, Format format);
 std::string format_summary(const Summary& summary, Format format);
 
-// One row for each run.
-Table status_table(const Survey& survey, Format format);
-
 }  // namespace helmholtz

@@ -140,6 +140,9 @@ Experiment experiment_in(const Arguments& arguments, std::vector<SweepAxis> more
     file.given.emplace("defaults", find_option("defaults").value.write({.edition = *edition}));
   Assignments given = command_line.given;
   given.insert(file.given.begin(), file.given.end());
+  for (const SweepAxis& axis : command_line.sweeps) {
+    if (axis.name == "data") given["data"] = fmt::format("{}", fmt::join(axis.values, ","));
+  }
   const bool has_parent = given.contains("from") && given["from"] != "none";
   return combine(file, command_line,
                  has_parent ? inheritance_from(given["from"], given["data"]) : Experiment());

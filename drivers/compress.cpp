@@ -42,15 +42,53 @@ double gzipped_bits(ConstBits block) {
   return 8 * double(gzipped_size(packed));
 }
 
-void compress_cells(const TrainedModel& model, const Coding& coding, const CellTable& table,
-                    ContainerWriter& writer, Alternatives& others) {
-  const DetailEncoder encoder(coding, table);
-  const size_t block_rows = block_rows_for(coding.decisions.width());
-  for (size_t first = 0; first < table.rows; first += block_rows) {
-    const CodedCells coded = encoder.encode(first, std::min(block_rows, table.rows - first));
-    writer.add_block(coded.rows.rows(), coded.details);
-  }
-  others.add(model, encode_cells(coding, table));
+// Nothing is binarized or dropped, since that could not be undone.
+DataFile read_whole_columns(const std::string& source, const ReadOptions& options,
+                            const char* rule) {
+  return in_context(rule, [&] {
+    DataFile file = read_data_file(source, options);
+    const size_t columns = count_columns(file.head);
+    if (file.has_cells() && columns > file.width() + (file.head.unnamed_index ? 1 : 0))
+      refuse("{} has {} more, which would be lost; save it without those that training passed over",
+             source, columns - file.width());
+    return file;
+  });
+}
+
+// Bits are coded as they are read.
+DataFile compress_bits(const TrainedModel& model, const std::string& source, ReadOptions options,
+                       ContainerWriter& writer, Alternatives& others) {
+  options.block_rows = block_rows_for(options.schema->width());
+  options.take_block = [&](const BitMatrix& block) {
+    writer.add_block({block});
+    others.add(model, {.bits = block});
+    others.gzip += gzipped_bits(block);
+  };
+  DataFile rest =
+      read_whole_columns(source, options, "compress takes exactly the model's columns, of 0 and 1");
+  options.take_block(rest.rows.bits);
+  return rest;
+}
+
+DataFile compress_cells(const TrainedModel& model, const std::string& source, ReadOptions options,
+                        ContainerWriter& writer, Alternatives& others) {
+  FileText text;
+  options.leeway = Leeway::anything;
+  options.always_cells = true;
+  options.text = &text;
+  DataFile file = read_whole_columns(source, options, "compress takes exactly the model's columns");
+  const Coding& coding = *model.profile.coding;
+  in_context(source, [&] {
+    const DetailEncoder encoder(coding, file.cells);
+    const size_t block_rows = block_rows_for(coding.decisions.width());
+    for (size_t first = 0; first < file.cells.rows; first += block_rows) {
+      const CodedCells coded = encoder.encode(first, std::min(block_rows, file.cells.rows - first));
+      writer.add_block(coded.rows.rows(), coded.details);
+    }
+    others.add(model, encode_cells(coding, file.cells));
+  });
+  others.gzip = 8 * double(gzipped_size(text.bytes()));
+  return file;
 }
 
 int run_compress(const Arguments& arguments, const Team& /*world*/) {
@@ -62,51 +100,18 @@ int run_compress(const Arguments& arguments, const Team& /*world*/) {
   check_output(out, inputs_of(model, file_of(source)));
   BitsBackCoder coder(model.family().belief_net(model.fitted()));
   const auto coding = model.profile.cell_coding();
+  const Schema schema = Schema::of_kept(
+      coding->columns.size(),
+      model.profile.coding ? model.profile.schema.kept_names() : std::vector<std::string>());
+  const ReadOptions options{
+      .layout = {.header = later.header, .index = later.index}, .schema = &schema, .binary = true};
   Alternatives others;
   replace_file(out, [&](const fs::path& temporary) {
     ContainerWriter writer(temporary, coder, *coding);
-    const auto take = [&](const BitMatrix& block) {
-      writer.add_block({block});
-      others.add(model, {.bits = block});
-      others.gzip += gzipped_bits(block);
-    };
-    // Nothing is binarized or dropped, since that could not be undone. Bits are coded as they are
-    // read.
-    const Schema schema = Schema::of_kept(
-        coding->columns.size(),
-        model.profile.coding ? model.profile.schema.kept_names() : std::vector<std::string>());
-    ReadOptions options{.layout = {.header = later.header, .index = later.index},
-                        .schema = &schema,
-                        .binary = true};
-    FileText text;
-    if (model.profile.coding) {
-      std::tie(options.leeway, options.always_cells, options.text) =
-          std::tuple(Leeway::anything, true, &text);
-    } else {
-      std::tie(options.take_block, options.block_rows) =
-          std::tuple(take, block_rows_for(coder.width()));
-    }
-    const DataFile last = in_context(
-        model.profile.coding ? "compress takes exactly the model's columns"
-                             : "compress takes exactly the model's columns, of 0 and 1",
-        [&] {
-          DataFile file = read_data_file(source, options);
-          const size_t columns = count_columns(file.head);
-          if (file.has_cells() && columns > file.width() + (file.head.unnamed_index ? 1 : 0))
-            refuse(
-                "{} has {} more, which would be lost; save it without those that training passed "
-                "over",
-                source, columns - file.width());
-          return file;
-        });
-    if (last.has_cells()) {
-      in_context(source, [&] { compress_cells(model, *coding, last.cells, writer, others); });
-      others.gzip = 8 * double(gzipped_size(text.bytes()));
-    } else {
-      take(last.rows.bits);
-    }
-    writer.finish(last.rows.image);
-    note(last.account);
+    const DataFile file = (model.profile.coding ? compress_cells : compress_bits)(
+        model, source, options, writer, others);
+    writer.finish(file.rows.image);
+    note(file.account);
   });
   const auto rows = double(others.rows);
   const uint64_t bytes = fs::file_size(out);

@@ -98,7 +98,7 @@ struct StudyResults {
   std::vector<fs::path> missing_evaluations() const {
     std::vector<fs::path> files;
     for (const RunRecord& run : found.runs) {
-      if (run.state == RunState::finished && figures_of(run) == nullptr)
+      if (lacks_figures(run))
         files.push_back(evaluation_file_in(run.file.parent_path(), keys.at(run.variant).name));
     }
     return files;
@@ -107,9 +107,13 @@ struct StudyResults {
   std::vector<std::string> files_to_evaluate() const {
     std::vector<std::string> files;
     for (const RunRecord& run : found.runs) {
-      if (run.state == RunState::finished && figures_of(run) == nullptr) files.push_back(run.file);
+      if (lacks_figures(run)) files.push_back(run.file);
     }
     return files;
+  }
+
+  bool lacks_figures(const RunRecord& run) const {
+    return run.state == RunState::finished && figures_of(run) == nullptr;
   }
 };
 
@@ -193,13 +197,15 @@ int evaluate_study(const Arguments& arguments, const EvaluateOptions& options, c
   });
 }
 
+bool has_many_runs(const fs::path& subject) { return is_study(subject) || is_search(subject); }
+
 int evaluate_ensembles(const Arguments& arguments, const EvaluateOptions& options,
                        const Team& world, const Host& host) {
   Survey found;  // known to the leader
   size_t cores = 1;
   world.together([&] { cores = jobs_in(arguments, world); });
   const size_t variants = world.from_leader([&] {
-    if (!is_study(arguments.subject))
+    if (!has_many_runs(arguments.subject))
       refuse("--ensemble mixes the seeds of a study, and {} is none", arguments.subject);
     found = survey(arguments.subject, Detail::identity);
     if (std::ranges::count(found.runs, RunState::finished, &RunRecord::state) == 0)
@@ -237,8 +243,8 @@ int run_evaluate(const Arguments& arguments, const Team& world) {
     host = console_host(arguments.get("max-time", duration(), 0), "", world.leads());
   });
   if (arguments.has("ensemble")) return evaluate_ensembles(arguments, options, world, host);
-  return (is_study(arguments.subject) ? evaluate_study : evaluate_files)(arguments, options, world,
-                                                                         host);
+  return (has_many_runs(arguments.subject) ? evaluate_study : evaluate_files)(arguments, options,
+                                                                              world, host);
 }
 
 }  // namespace

@@ -15,12 +15,8 @@ std::vector<Flag> metric_flags() {
           {"target", "X", "Counts the seeds that reach this value, and the steps that they take"}};
 }
 
-// A search stands for its winner's replicates.
 Survey results_in(const fs::path& subject, Detail detail) {
-  const bool searched = is_search(subject);
-  if (searched && !is_study(winner_folder_in(subject)))
-    refuse("{} has no winner yet: 'status' and 'report' show its trials", subject.string());
-  Survey found = survey(searched ? winner_folder_in(subject) : subject, detail);
+  Survey found = survey(subject, detail);
   for (const RunRecord& run : found.runs) {
     if (run.state >= RunState::damaged) note(run.remark);
   }

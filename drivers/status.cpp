@@ -1,6 +1,7 @@
 // How runs stand, how they came to, and following them as they go on.
 #include <map>
 
+#include "analysis/status_table.h"
 #include "analysis/summary_tables.h"
 #include "core/numbers.h"
 #include "drivers/command.h"
@@ -132,20 +133,20 @@ int run_status(const Arguments& arguments, const Team& /*world*/) {
 }  // namespace
 
 Command status_command() {
-  return {
-      .name = "status",
-      .usage = "status DIR [--watch] [--history]",
-      .purpose =
-          "Shows each run's state, progress, latest figure and time left, and why it stopped or "
-          "diverged. Safe while they run.",
-      .examples = {"status runs/bars", "status runs/bars --watch",
-                   "status runs/bars --history --format csv"},
-      .flags = {{"watch", "", "Follows the runs until all have ended"},
-                {"history", "",
-                 "Lists each run's starts and stops, with their hosts, jobs and reasons"},
-                format_flag()},
-      .run = run_status,
-      .needs = "a run, a study or a search"};
+  return {.name = "status",
+          .usage = "status DIR [--watch] [--history]",
+          .purpose =
+              "Shows each run's state, progress, latest or final figure and time left, and why it "
+              "stopped or "
+              "diverged. Safe while they run.",
+          .examples = {"status runs/bars", "status runs/bars --watch",
+                       "status runs/bars --history --format csv"},
+          .flags = {{"watch", "", "Follows the runs until all have ended"},
+                    {"history", "",
+                     "Lists each run's starts and stops, with their hosts, jobs and reasons"},
+                    format_flag()},
+          .run = run_status,
+          .needs = "a run, a study or a search"};
 }
 
 }  // namespace helmholtz

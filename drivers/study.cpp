@@ -41,7 +41,7 @@ int run_study(const Arguments& arguments, const Team& world) {
   });
   const size_t asked = combinations(experiment.sweeps).size() * study.seeds.size();
   if (const size_t planned = runs_of(study).size(); planned < asked && world.leads())
-    note(fmt::format("Leaving out {} for which --from has no finished run",
+    note(fmt::format("Leaving out {} whose settings and seed have no finished run in --from",
                      counted(asked - planned, "run")));
   const Host host = console_host(study.variants[0].settings.loop.max_time, "steps", world.leads());
   return complete_study(arguments.text("out"), experiment, study, loader, {world, jobs, host});

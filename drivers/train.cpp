@@ -80,8 +80,8 @@ int run_train(const Arguments& arguments, const Team& world) {
   // Local ranks share what is read and fitted here, and are no more than the model leaves room for.
   Profile fitted;
   if (const size_t ranks = Team::ranks_for(cores, shards); ranks > 1) {
-    const Dataset& data =
-        dataset_for(settings, loader, folder, {0, share_of(shards, 0, ranks).count, shards});
+    const Dataset& data = dataset_for(settings, loader, folder,
+                                      {0, share_of(shards, 0, ranks).count, shards}, fitted);
     identify(settings, data);
     fitted = data.profile;
     cores = jobs_in(arguments, world);
@@ -109,7 +109,7 @@ Settings single_run_in(const Arguments& arguments) {
   }
   const std::string folder = arguments.required("out");
   if (is_study(folder) || is_search(folder))
-    refuse("{} holds a study: choose another --out", folder);
+    refuse("{} holds a study or a search: choose another --out", folder);
   return settings_with(experiment, {});
 }
 

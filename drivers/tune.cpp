@@ -7,6 +7,7 @@
 #include "drivers/console.h"
 #include "drivers/training_commands.h"
 #include "drivers/workers.h"
+#include "study/search_winner.h"
 #include "study/search_work.h"
 #include "study/study.h"
 

@@ -15,6 +15,10 @@ add_executable(example ${PROJECT_SOURCE_DIR}/docs/example/score.cpp)  # for the 
 target_link_libraries(example PRIVATE library)
 set_target_properties(example PROPERTIES UNITY_BUILD OFF)
 
+add_executable(library_calls EXCLUDE_FROM_ALL benchmarks/library_calls.cpp)
+target_link_libraries(library_calls PRIVATE library)
+set_target_properties(library_calls PROPERTIES UNITY_BUILD OFF)
+
 add_executable(model_space EXCLUDE_FROM_ALL benchmarks/model_space.cpp)
 target_link_libraries(model_space PRIVATE store)
 set_target_properties(model_space PROPERTIES UNITY_BUILD OFF)

@@ -46,7 +46,7 @@ BitsBackCoder::BitsBackCoder(const Machine& machine)
 }
 
 uint32_t BitsBackCoder::fingerprint() const {
-  uint32_t sum = 0;
+  auto sum = uint32_t(data_direction_ == Direction::backward);
   for (const auto* direction : {&generative_, &recognition_, &lateral_}) {
     for (const IntegerLayer& layer : *direction) {
       sum = checksum(bytes_of(layer.values()), checksum(std::to_string(layer.width()), sum));

@@ -32,9 +32,7 @@ class BitsBackCoder {
   void pop_cells(BitStack& stack, const Word* modelled);
   void sum_logits(size_t layer);  // with the lateral sums of all its units that are on
   void add_laterals_of(size_t layer, size_t unit);
-  Direction direction(size_t layer) const {
-    return layer == 0 ? data_direction_ : Direction::forward;
-  }
+  Direction direction(size_t layer) const { return direction_of(layer, data_direction_); }
 
   std::shared_ptr<const Decisions> decisions_;
   std::vector<IntegerLayer> generative_;

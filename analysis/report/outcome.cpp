@@ -6,6 +6,7 @@
 #include <set>
 
 #include "analysis/report/report.h"
+#include "analysis/status_table.h"
 #include "analysis/summary_tables.h"
 #include "core/numbers.h"
 #include "core/text.h"

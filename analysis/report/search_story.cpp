@@ -22,7 +22,8 @@ struct EndedHeat {
   double cost = 0;
   double cpu_seconds = 0;
   uint64_t steps = 0;
-  Assignments values;
+  Assignments values;  // its trial's
+  Assignments used;    // in this round, with its steps
 };
 
 // The figure that the search goes by, with its unit once a run has one.
@@ -54,7 +55,8 @@ std::vector<EndedHeat> ended_heats(Tournament& tournament, const Survey& heats) 
         *cost,
         heats.runs[h].cpu_seconds,
         heats.runs[h].progress.total,
-        *tournament.values_of(trial)};
+        *tournament.values_of(trial),
+        tournament.values_in(heat)};
   }
   std::vector<EndedHeat> ended;
   ended.reserve(by_turn.size());
@@ -125,7 +127,9 @@ void add_best_trials(Page& page, std::vector<EndedHeat> ended, const Figure& fig
     Cells cells{{"trial", heat.trial + 1},
                 {axis_title(figure), kind_of(figure.name).as_cost(heat.cost)},
                 {"time", cost_in_words(heat.cpu_seconds)}};
-    cells.insert(cells.end(), heat.values.begin(), heat.values.end());
+    for (const auto& [name, value] : heat.used) {
+      if (name != "steps") cells.emplace_back(name, value);
+    }
     cells.emplace_back("steps", heat.steps);
     table.add_row(cells);
   }

@@ -46,7 +46,7 @@ struct BitMatrixView {
   BitMatrixView slice(size_t first, size_t count) const {
     return {(*this)[first], count, cols, stride};
   }
-  // They must start a word, and end one or the row.
+  // `first` must be a multiple of 64, and so must `count` unless it reaches the row's end.
   BitMatrixView columns(size_t first, size_t count) const {
     return {data + first / kWordBits, rows, count, stride};
   }

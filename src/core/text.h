@@ -9,6 +9,7 @@
 
 namespace helmholtz {
 
+bool is_utf8(std::string_view text);
 std::string_view trim(std::string_view text);
 std::string_view unquote(std::string_view text);
 std::string lower_case(std::string_view text);

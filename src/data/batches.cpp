@@ -42,9 +42,8 @@ void Batches::fill(uint64_t position, Stream& stream, const Bits& out) {
 }
 
 void Batches::fill(uint64_t position, Stream& stream, BitMatrix& states, BitMatrix& counted) {
-  const bool all_count = generator_ || rows_->counted.rows() == 0;
-  counted.reshape(all_count ? 0 : states.rows(), states.cols());
-  if (all_count) return fill(position, stream, states);
+  counted.reshape(has_counted_units() ? states.rows() : 0, states.cols());
+  if (!has_counted_units()) return fill(position, stream, states);
   for (size_t r = 0; r < states.rows(); ++r) {
     const size_t row = row_at(position + r);
     std::ranges::copy(rows_->bits.view().row(row), states[r]);

@@ -22,6 +22,8 @@ class Batches {
   // With the counted units of a table, or else no rows of them.
   void fill(uint64_t position, Stream& stream, BitMatrix& states, BitMatrix& counted);
 
+  bool has_counted_units() const { return !generator_ && rows_->counted.rows() > 0; }
+
  private:
   size_t row_at(uint64_t position);
 

@@ -64,6 +64,13 @@ std::shared_ptr<const Coding> Coding::of_bits(size_t width) {
   return std::make_shared<Coding>(std::vector(width, Column::of_bits()));
 }
 
+// In another encoding a label would not match the same one in a later file.
+static void require_utf8(const CellColumn& cells, std::string_view label) {
+  if (!is_utf8(label))
+    refuse("line {}, {}: the text is not UTF-8; save the file as 'CSV UTF-8'",
+           cells.first_line_of(label), cells.title);
+}
+
 Coding fit_coding(const CellTable& table, std::span<const uint32_t> training_rows, size_t bins,
                   bool images) {
   std::vector<bool> chosen(table.rows);
@@ -91,6 +98,7 @@ Coding fit_coding(const CellTable& table, std::span<const uint32_t> training_row
         census.numbers.emplace_back(*shared.rbegin());
     }
     columns.push_back(fit_column(census, kind, cells.gap_is_level, bins));
+    for (const std::string& label : columns.back().labels) require_utf8(cells, label);
   }
   return Coding(std::move(columns));
 }
@@ -115,6 +123,28 @@ std::string kinds_in_words(const Coding& coding, const std::vector<std::string>&
     add(name_of(kind), [&](const Column& column) { return column.kind == kind; });
   add("with gaps", [](const Column& column) { return column.has_gaps; });
   return fmt::format("Columns: {}", fmt::join(parts, "; "));
+}
+
+std::string unseen_in_words(const Coding& coding, const CellTable& table) {
+  size_t count = 0;
+  std::string first;
+  for (size_t c = 0; c < coding.columns.size(); ++c) {
+    if (coding.columns[c].unseen == 0) continue;
+    const CellColumn& cells = table.columns[c];
+    const ColumnReader reader(coding.columns[c]);
+    cells.for_each(table.rows, [&](size_t row, const TextCell& cell) {
+      const CellReading reading = reader.read_in(cells, row, cell);
+      if (reading.is_gap || reading.level != CellReading::kNone) return;
+      require_utf8(cells, cell.text);
+      if (count++ == 0)
+        first = fmt::format("'{}' in {}",
+                            cell.text.empty() ? fmt::format("{}", cell.number) : excerpt(cell.text),
+                            cells.title);
+    });
+  }
+  return count == 0 ? ""
+                    : fmt::format("; training never saw the values of {}, such as {}",
+                                  counted(count, "cell"), first);
 }
 
 Examples encode_cells(const Coding& coding, const CellTable& table) {

@@ -28,6 +28,9 @@ Coding fit_coding(const CellTable& table, std::span<const uint32_t> training_row
 // "Columns: 2 categorical (species, island); 1 real (mass); gaps in 1 (mass)"
 std::string kinds_in_words(const Coding& coding, const std::vector<std::string>& names);
 
+// "; training never saw the values of 3 cells, such as 'x' in column 2", or nothing.
+std::string unseen_in_words(const Coding& coding, const CellTable& table);
+
 // The cost offsets hold what the bins leave open, in bits.
 Examples encode_cells(const Coding& coding, const CellTable& table);
 

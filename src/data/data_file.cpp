@@ -346,7 +346,10 @@ DataFile read_data_file(const std::string& source, const ReadOptions& options) {
     } else {
       read_rows(source, rows);
     }
-    return rows.finish(source);
+    DataFile file = rows.finish(source);
+    if (options.coding != nullptr && file.has_cells())
+      file.account += unseen_in_words(*options.coding, file.cells);
+    return file;
   });
 }
 

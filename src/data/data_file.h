@@ -4,7 +4,7 @@
 #include <functional>
 #include <string>
 
-#include "data/cell_table.h"
+#include "data/coding.h"
 #include "data/examples.h"
 #include "data/file_text.h"
 #include "data/schema.h"
@@ -24,7 +24,8 @@ struct ReadOptions {
   Leeway leeway = Leeway::none;
   bool always_cells = false;
   KindSettings kinds = {};
-  FileText* text = nullptr;  // if given, it gets all cells as they were written
+  const Coding* coding = nullptr;  // if given, the account tells of cells that are new to it
+  FileText* text = nullptr;        // if given, it gets all cells as they were written
   // If given, it takes the rows in blocks, and all that is returned is the last block.
   std::function<void(const BitMatrix&)> take_block = {};
   size_t block_rows = 0;

@@ -82,7 +82,8 @@ ReadOptions options_for_cells(const LayoutSettings& layout, const Profile& profi
           .schema = &profile.schema,
           .binary = true,
           .leeway = profile.coding ? Leeway::anything : Leeway::gaps,
-          .always_cells = true};
+          .always_cells = true,
+          .coding = profile.coding.get()};
 }
 
 ReadOptions options_for_later(const DataSettings& settings, const Profile& profile) {

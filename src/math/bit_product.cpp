@@ -161,7 +161,8 @@ void BitProduct::multiply(ConstBits states, ConstView matrix, const float* bias,
   // The three methods' costs, as measured, in additions of one row.
   const auto count = HWY_DYNAMIC_DISPATCH(count_differences);
   const size_t by_lists = count(states, {}) + 2 * states.rows;
-  const size_t by_tables = (matrix.rows + 8) * (precision == Precision::half ? states.rows / 10 + 4 : states.rows / 5 + 6);
+  const size_t by_tables = (matrix.rows + 8) * (precision == Precision::half ? states.rows / 10 + 4
+                                                                             : states.rows / 5 + 6);
   if (group > 2 && out.cols > 2 * kLine) {
     const ConstBits bases = majorities(states, group);
     const size_t by_differences = count(bases, {}) + count(states, bases) + 8 * states.rows;
@@ -172,7 +173,9 @@ void BitProduct::multiply(ConstBits states, ConstView matrix, const float* bias,
       return;
     }
   }
-  if (by_tables < by_lists && matrix.rows > 0 && multiply_by_tables(states, matrix, bias, out, precision)) return;
+  if (by_tables < by_lists && matrix.rows > 0 &&
+      multiply_by_tables(states, matrix, bias, out, precision))
+    return;
   add_product(states, {}, matrix, start, out);
 }
 

@@ -1,7 +1,6 @@
 #include "math/rough_product.h"
 
-#include <cmath>
-
+#include "core/assert.h"
 #include "math/thin_product.h"
 
 #undef HWY_TARGET_INCLUDE
@@ -106,6 +105,8 @@ void multiply_roughly(Operand a, Operand b, View out, float scale, float keep) {
   // Rounding a value pays only if it is then used many times.
   if (std::min({out.rows, a.cols(), out.cols}) < 48 || !can_multiply_pairs())
     return multiply(a, b, out, scale, keep);
+  HELMHOLTZ_ASSERT(a.rows() == out.rows && a.cols() == b.rows() && b.cols() == out.cols);
+  HELMHOLTZ_ASSERT(is_padded(a.values) && is_padded(b.values) && is_padded(out));
   thread_local std::array<Floats, 2> rooms;
   const auto pair = HWY_DYNAMIC_DISPATCH(pair_factor);
   multiply_pairs(pair(a, a.flipped, rooms[0]), pair(b, !b.flipped, rooms[1]), out, scale, keep);

@@ -10,6 +10,7 @@ namespace helmholtz {
 
 // How finely a column is rounded: to 2^-30 or 2^-15 of the largest sum that 256 of its rows can
 // give. With 15 bits two columns share a lane, so the product takes half the time.
+// Small matrices, and all under plain C++, keep full precision even if half is asked for.
 enum class Precision { full, half };
 
 // out = states * matrix + bias. False if the matrix has values so large that rounding would matter;

@@ -1,5 +1,7 @@
 #include "math/thin_product.h"
 
+#include "core/assert.h"
+
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "math/thin_product.cpp"
 #include <hwy/foreach_target.h>  // must come before any other header of Highway
@@ -51,6 +53,7 @@ HWY_INLINE Vector add_term(Vector a, Vector b, Vector sum) {
                                                               hn::BitCast(kIntegers, sum), unused));
   }
 #endif
+  HELMHOLTZ_ASSERT(kTerms == Terms::floats);
   return hn::MulAdd(a, b, sum);
 }
 
@@ -208,7 +211,7 @@ void multiply_pairs(const PairedFactor& a, const PairedFactor& b, View out, floa
   if (__builtin_cpu_supports("avx512vnni"))
     return multiply_panels<Terms::pairs_by_vnni>(a, b, out, scale, keep);
 #endif
-  multiply_panels<kHasPairs ? Terms::pairs : Terms::floats>(a, b, out, scale, keep);
+  multiply_panels<Terms::pairs>(a, b, out, scale, keep);
 }
 
 }  // namespace helmholtz::HWY_NAMESPACE

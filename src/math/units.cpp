@@ -54,7 +54,7 @@ struct Surprise {
   }
 };
 
-// `surprising(col, logit, odds)` gives the |logit| of the units that are, and 0 for the others.
+// `surprising(col, logit, odds)` gives the |logit| of each surprising unit, and 0 for the others.
 template <class Surprising>
 HWY_INLINE Surprise surprise_of(std::span<const float> logits, const Surprising& surprising) {
   constexpr size_t kSpan = kMostFactors * kLanes;

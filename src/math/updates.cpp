@@ -50,10 +50,12 @@ HWY_INLINE void step(const Update update, View parameters, ConstView gradient, s
   const size_t cols = padded(parameters.cols);
   if (parameters.stride == cols && gradient.stride == cols)
     return step<kRule>(update, parameters.with_padding(), gradient.data, distance);
-  for (size_t r = 0; r < parameters.rows; ++r) step<kRule>(update, {parameters[r], cols}, gradient[r], distance);
+  for (size_t r = 0; r < parameters.rows; ++r)
+    step<kRule>(update, {parameters[r], cols}, gradient[r], distance);
 }
 
-void apply_update(const Update& update, View parameters, ConstView gradient, size_t moment_distance) {
+void apply_update(const Update& update, View parameters, ConstView gradient,
+                  size_t moment_distance) {
   switch (update.optimizer) {
     case Optimizer::sgd:
       return step<Optimizer::sgd>(update, parameters, gradient, moment_distance);
@@ -109,8 +111,10 @@ HWY_EXPORT(add_row);
 HWY_EXPORT(zero_negatives);
 HWY_EXPORT(mean_of);
 
-void apply_update(const Update& update, View parameters, ConstView gradient, size_t moment_distance) {
-  HELMHOLTZ_ASSERT(is_padded(parameters) && is_padded(gradient) && parameters.rows == gradient.rows && parameters.cols == gradient.cols);
+void apply_update(const Update& update, View parameters, ConstView gradient,
+                  size_t moment_distance) {
+  HELMHOLTZ_ASSERT(is_padded(parameters) && is_padded(gradient) &&
+                   parameters.rows == gradient.rows && parameters.cols == gradient.cols);
   HWY_DYNAMIC_DISPATCH(apply_update)(update, parameters, gradient, moment_distance);
 }
 float blend(std::span<float> mean, const float* values, float decay) {

@@ -22,7 +22,8 @@ struct Update {
 
 // Moves `parameters` along `gradient`. Their moments lie `moment_distance` and twice as far after
 // them. The natural gradient only reads its second moment, which `blend` keeps.
-void apply_update(const Update& update, View parameters, ConstView gradient, size_t moment_distance);
+void apply_update(const Update& update, View parameters, ConstView gradient,
+                  size_t moment_distance);
 
 // mean = decay * mean + (1 - decay) * values. Returns the new mean's sum.
 float blend(std::span<float> mean, const float* values, float decay);

@@ -15,7 +15,8 @@ void check_given(const Column& column, const std::string& text) {
   if (reading.level != CellReading::kNone) return;
   const auto shown = std::span(column.labels).first(std::min<size_t>(column.labels.size(), 20));
   refuse("the training data has no '{}' in this column{}{}", excerpt(text),
-         shown.empty() ? "" : ", only ", fmt::join(shown, ", "));
+         shown.empty() ? "" : ", only ",
+         shown.empty() ? "" : fmt::format("'{}'", fmt::join(shown, "', '")));
 }
 
 }  // namespace

@@ -24,7 +24,8 @@ struct SearchAdvice {
   std::map<std::string, std::string> settings;  // of all trials
 
   // A short run does best at a higher rate than a long one. So that a short round judges a trial by
-  // what it would do in the last, its rate is multiplied by this for each round that is still to come.
+  // what it would do in the last, its rate is multiplied by this for each round that is still to
+  // come.
   double rate_boost = 1;
 
   // Rough costs on one core, from the sizes alone. They set the number of trials, which the clock

@@ -48,7 +48,8 @@ void check_continuation(const Settings& saved, const std::string& saved_fingerpr
   if (before < after && !can_be_extended(saved)) {
     changes.push_back(steps + "the run's schedule depends on its total (see --decay)");
     if (changes.size() == 1)
-      refuse("{0} holds other work: {1}. To go on, give --from {0} and a new --out", folder.string(), changes[0]);
+      refuse("{0} holds other work: {1}. To go on, give --from {0} and a new --out",
+             folder.string(), changes[0]);
   }
   if (is_more_patient(wanted.loop, saved.loop))
     changes.emplace_back("--patience is now lower, and a run cannot be shortened");

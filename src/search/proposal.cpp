@@ -62,6 +62,17 @@ Assignments propose_blind(const Search& search, size_t trial) {
   return search.effective(space.values_at(space.start));
 }
 
+// How many of the first trials guide this one. The latest third of the trials may still be running.
+// Only whole groups count, since more trials could change the winner of another.
+size_t guides_of(size_t trial) {
+  // In a large search every third trial waits for none, which keeps many workers busy from the
+  // start.
+  constexpr size_t kSmallSearch = 8 * kTrialsPerFinalist;
+  if (trial < kTrialsPerFinalist || (trial >= kSmallSearch && trial % kGroupSize == kGroupSize - 1))
+    return 0;
+  return trial * 2 / 3 / kGroupSize * kGroupSize;
+}
+
 // The results of the first so many trials, in the rounds before the last, which would be too long
 // a wait. Nothing if one is still to come.
 std::optional<std::vector<Observation>> observations_of(Tournament& tournament, size_t trials) {
@@ -152,13 +163,6 @@ std::vector<Assignments> whole_grid(const Search& search) {
     if (values && std::ranges::count(grid, *values) == 0) grid.push_back(*values);
   }
   return grid;
-}
-
-// The latest third of the trials may still be running. Only whole groups count, since more trials
-// could change the winner of another.
-size_t guides_of(size_t trial) {
-  if (trial < kTrialsPerFinalist) return 0;
-  return trial * 2 / 3 / kGroupSize * kGroupSize;
 }
 
 bool can_propose(Tournament& tournament, size_t trial) {

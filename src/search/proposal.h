@@ -10,10 +10,6 @@ namespace helmholtz {
 // tried. Empty for any other space.
 std::vector<Assignments> whole_grid(const Search& search);
 
-// How many of the first trials guide this one. The first few and every third are guided by none, so
-// that there is work for workers that would otherwise wait.
-size_t guides_of(size_t trial);
-
 // Whether the trials and results that this one goes by are there.
 bool can_propose(Tournament& tournament, size_t trial);
 Assignments propose(Tournament& tournament, size_t trial);

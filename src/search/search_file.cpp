@@ -32,7 +32,7 @@ Search read_search(const fs::path& folder) {
                     parse_ini(root.text("advised"), "its settings").given,
                     {{}, root["start"].values<double>()},
                     root.integer("has_usual_space") != 0,
- root.has_attribute("rate_boost") ? root.number("rate_boost") : 1,
+                    root.has_attribute("rate_boost") ? root.number("rate_boost") : 1,
                     size_t(root.integer("trials")),
                     parse_ranges(root.text("seeds"), kMaxRuns),
                     root.text("data_fingerprint"),

@@ -15,7 +15,7 @@ struct Search {
   Assignments advised;  // by the family, for what is neither given nor searched
   SearchSpace space;
   bool has_usual_space = false;  // the family's
-  double rate_boost = 1;  // see SearchAdvice
+  double rate_boost = 1;         // see SearchAdvice
   size_t trials = 0;
   std::vector<uint64_t> seeds;  // of the winner's replicates
   std::string fingerprint;

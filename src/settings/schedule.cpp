@@ -24,7 +24,8 @@ void Schedule::drop_phases_from(uint64_t step) {
 
 void Schedule::multiply(double factor) {
   for (Phase& phase : phases) {
-    for (double& rate : phase.rates.values) rate = parse_number(fmt::format("{:.12g}", rate * factor));
+    for (double& rate : phase.rates.values)
+      rate = parse_number(fmt::format("{:.12g}", rate * factor));
   }
 }
 

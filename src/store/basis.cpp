@@ -10,14 +10,6 @@ namespace {
 
 constexpr std::array<std::string_view, 4> kRoleNames{"train", "valid", "test", "other"};
 
-std::string training_rows_of(const RunIdentity& run) {
-  const DataSettings& data = run.settings.data;
-  const std::string file = fingerprint_part(run.fingerprint, "data");
-  return gives_up_rows(data) && data.holdout > 0
-             ? fmt::format("{} less {} by seed {}", file, data.holdout, data.seed)
-             : file;
-}
-
 std::string space_of(const RunIdentity& run) {
   const DataSettings& data = run.settings.data;
   if (data.input == Input::reals) {
@@ -50,8 +42,20 @@ std::string rows_of(const DataSettings& data, const std::string& fingerprint, Da
 
 }  // namespace
 
+std::string training_rows_of(const RunIdentity& run) {
+  const DataSettings& data = run.settings.data;
+  const std::string file = fingerprint_part(run.fingerprint, "data");
+  return gives_up_rows(data) && data.holdout > 0
+             ? fmt::format("{} less {} by seed {}", file, data.holdout, data.seed)
+             : file;
+}
+
+bool are_rows_of(const std::string& training_rows, const std::string& fingerprint) {
+  return fingerprint != kBars && (training_rows + ' ').starts_with(fingerprint + ' ');
+}
+
 std::string fitted_rows_of(const RunIdentity& run) {
-  return run.parent.fitted_rows.empty() ? training_rows_of(run) : run.parent.fitted_rows;
+  return run.parent.training_rows.empty() ? training_rows_of(run) : run.parent.training_rows[0];
 }
 
 std::string_view name_of(DataRole role) { return kRoleNames.at(size_t(role)); }
@@ -74,6 +78,9 @@ Basis basis_of_split(const RunIdentity& run, DataRole role, const std::string& e
 Basis basis_of_data(const RunIdentity& run, const std::string& fingerprint,
                     const std::string& effort) {
   auto role = DataRole::other;
+  for (const std::string& rows : run.parent.training_rows) {
+    if (are_rows_of(rows, fingerprint)) role = DataRole::train;
+  }
   for (const auto& [option, own] :
        {std::pair("test", DataRole::test), {"valid", DataRole::valid}, {"data", DataRole::train}}) {
     if (fingerprint != kBars && fingerprint == fingerprint_part(run.fingerprint, option))

@@ -28,6 +28,14 @@ struct Basis {
 // Those on which its profile was fitted, which may be an ancestor's.
 std::string fitted_rows_of(const RunIdentity& run);
 
+// A file's fingerprint, and how it was split if it was.
+std::string training_rows_of(const RunIdentity& run);
+bool are_rows_of(const std::string& training_rows, const std::string& fingerprint);
+
+inline bool is_test_data(DataRole role) {
+  return role == DataRole::test || role == DataRole::other;
+}
+
 // For all of one of the run's own splits.
 Basis basis_of_split(const RunIdentity& run, DataRole role, const std::string& effort);
 

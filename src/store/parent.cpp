@@ -21,7 +21,10 @@ struct ParentStudy {
 
 ParentStudy study_named(fs::path from) {
   if (!file_exists(from)) refuse("--from: {} does not exist", from.string());
-  if (is_search(from)) from = winner_folder_in(from);
+  if (is_search(from)) {
+    if (!is_study(winner_folder_in(from))) refuse("--from: {} has no winner yet", from.string());
+    from = winner_folder_in(from);
+  }
   if (from.filename() == "study.h5") from = from.parent_path();
   const bool is_whole = is_study(from);
   const fs::path own = fs::canonical(from);
@@ -92,18 +95,27 @@ Experiment shared_by(const ParentStudy& study) {
   return shared;
 }
 
-// Whether the run's held-out rows are among those that its parent learned from.
+std::vector<std::string> training_rows_of_line(const RunIdentity& last) {
+  std::vector<std::string> rows = last.parent.training_rows;
+  rows.push_back(training_rows_of(last));
+  return rows;
+}
+
+// Whether the run's held-out rows are among those that its parent, or a run before that, learned
+// from.
 bool holds_out_learned_rows(const RunIdentity& run, const RunIdentity& parent) {
-  const std::string learned = fingerprint_part(parent.fingerprint, "data");
-  if (learned == kBars) return false;
   const DataSettings& now = run.settings.data;
   const DataSettings& before = parent.settings.data;
-  const bool same_split =
-      gives_up_rows(before) && before.seed == now.seed && before.holdout >= now.holdout;
-  return fingerprint_part(run.fingerprint, "valid") == learned ||
-         fingerprint_part(run.fingerprint, "test") == learned ||
-         (fingerprint_part(run.fingerprint, "data") == learned && gives_up_rows(now) &&
-          now.holdout > 0 && !same_split);
+  const std::string file = fingerprint_part(run.fingerprint, "data");
+  const bool holds_out_no_more = file == fingerprint_part(parent.fingerprint, "data") &&
+                                 gives_up_rows(before) && before.seed == now.seed &&
+                                 before.holdout >= now.holdout;
+  const bool splits_anew = gives_up_rows(now) && now.holdout > 0 && !holds_out_no_more;
+  return std::ranges::any_of(training_rows_of_line(parent), [&](const std::string& learned) {
+    return are_rows_of(learned, fingerprint_part(run.fingerprint, "valid")) ||
+           are_rows_of(learned, fingerprint_part(run.fingerprint, "test")) ||
+           (splits_anew && are_rows_of(learned, file) && learned != training_rows_of(run));
+  });
 }
 
 std::string checksum_in_words(const TrainedModel& model) {
@@ -187,8 +199,8 @@ void check_fits_parent(const RunIdentity& run) {
   }
   if (holds_out_learned_rows(run, parent.identity))
     refuse(
-        "--from: {} was trained on rows that would now be held out, so their figures would be too "
-        "good",
+        "--from: {}, or a run before it, was trained on rows that would now be held out, so their "
+        "figures would be too good",
         settings.data.from);
   const State own = blank_state(settings, run.width, 0);
   for (const Array& array : parent.parameters.arrays()) {
@@ -203,7 +215,7 @@ void check_fits_parent(const RunIdentity& run) {
 Parent record_of_parent(const Settings& settings) {
   if (settings.data.from.empty()) return {};
   const TrainedModel parent = open_parent(settings);
-  return {checksum_in_words(parent), parent.header.step, fitted_rows_of(parent.identity)};
+  return {checksum_in_words(parent), parent.header.step, training_rows_of_line(parent.identity)};
 }
 
 void check_same_parent(const Parent& before, const Parent& now, const fs::path& folder) {

@@ -65,13 +65,13 @@ void write_identity(const Node& root, const RunIdentity& identity) {
   root.set("parent", identity.settings.data.from);
   root.set("parent_checksum", identity.parent.checksum);
   root.set_integer("parent_step", identity.parent.step);
-  root.set("fitted_rows", identity.parent.fitted_rows);
+  root.set("fitted_rows", fmt::format("{}", fmt::join(identity.parent.training_rows, "\n")));
 }
 
 Parent read_parent(const Node& root) {
   if (!root.has_attribute("parent")) return {};
   return {root.text("parent_checksum"), uint64_t(root.integer("parent_step")),
-          root.text("fitted_rows")};
+          split(root.text("fitted_rows"), "\n")};
 }
 
 void write_history(const Node& root, const History& history, const DataSettings& data) {
@@ -159,7 +159,10 @@ void write_run_file(const fs::path& path, const RunIdentity& identity, const Pro
       root.set("ended_by", view.step < identity.settings.model.steps ? "patience" : "steps");
     root.set_integer("step", view.step);
     if (!view.history.steps.empty()) {
-      const Figures row = view.history.row(view.history.steps.size() - 1);
+      const auto valid = view.results.find("valid");  // only a finished run has it
+      const Figures row = valid != view.results.end()
+                              ? valid->second
+                              : view.history.row(view.history.steps.size() - 1);
       const Figure* latest = find_figure(row, criterion_of(identity.settings).figure);
       root.set("latest_figure", latest->key());
       root.set_number("latest_value", latest->value);

@@ -31,7 +31,7 @@ inline bool has_ended(Status status) { return status >= Status::finished; }
 struct Parent {
   std::string checksum;  // of the parameters that were taken
   uint64_t step = 0;
-  std::string fitted_rows;  // on which the first of its line fitted their profile
+  std::vector<std::string> training_rows;  // of each earlier run of its line, from the first
 };
 
 // What never changes about a run, but for more --steps or --patience and a new platform.

@@ -227,6 +227,11 @@ Survey for_readers(Survey found) {
 }
 
 Survey survey(const fs::path& path, Detail detail) {
+  if (is_search(path)) {
+    if (!is_study(winner_folder_in(path)))
+      refuse("{} has no winner yet: 'status' and 'report' show its trials", path.string());
+    return survey(winner_folder_in(path), detail);
+  }
   if (is_study(path)) {
     const fs::path folder = folder_of_study(path);
     return for_readers(

@@ -70,7 +70,7 @@ Survey survey_study(const fs::path& folder, Study study, Detail detail, const Kn
 // Without its retired variants, and with labels that tell of unequal lengths.
 Survey for_readers(Survey found);
 
-// For readers, of a study or a run.
+// For readers, of a study or a run. A search stands for its winner's replicates.
 Survey survey(const fs::path& path, Detail detail);
 
 // "3 finished, 1 diverged"

@@ -21,14 +21,6 @@ Search plan_search(const fs::path& folder, SearchRequest request, DataLoader& lo
 // Records it, and returns it with any trials and seeds that another job has added meanwhile.
 Search register_search(const fs::path& folder, Search search, const StopRequest& stop);
 
-// The trial of these `values` over the search's seeds, with every setting written out.
-Experiment winning_experiment(const Search& search, const Assignments& values);
-
-// Writes best.ini, and moves aside the replicates of an earlier winner. False if the folder has
-// been given more trials meanwhile.
-bool record_winner(const fs::path& folder, const Search& search, const Assignments& values,
-                   const StopRequest& stop);
-
 // So many ranks can share any of its trials.
 size_t fewest_shards_of(const Search& search);
 

@@ -57,11 +57,13 @@ Turn next_turn(Tournament& tournament, std::vector<Heat>& left, std::vector<fs::
 std::string heat_in_words(Tournament& tournament, const Turn& turn, const Settings& settings) {
   const double cost = tournament.cost_of(turn.heat).value_or(INFINITY);
   const std::string figure = criterion_of(settings).figure;
+  Assignments values = tournament.values_in(turn.heat);
+  values.erase("steps");
   return fmt::format(
       "Trial {} of {}, {} steps: {} with {}", turn.trial + 1, tournament.search.trials,
       *settings.model.steps,
       std::isinf(cost) ? "diverged" : figure + ' ' + readable(kind_of(figure).as_cost(cost)),
-      label_of(*tournament.values_of(turn.trial)));
+      label_of(values));
 }
 
 }  // namespace

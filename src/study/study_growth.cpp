@@ -74,9 +74,9 @@ void check_new_length(const fs::path& folder, const Experiment& experiment,
   };
   if (!old.empty() && std::ranges::none_of(old, is_as_asked))
     refuse(
-        "{} holds runs of other --steps or --patience. Extend those too or, to compare lengths, "
-        "sweep over steps",
-        folder.string());
+        "{} holds runs of other --steps or --patience, such as --steps {}. Give the same, extend "
+        "those too or, to compare lengths, sweep over steps",
+        folder.string(), find_option("steps").value.write(old[0].settings));
 }
 
 // Nothing if its file cannot be read: `train` will mend it, or say why not.

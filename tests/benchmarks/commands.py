@@ -12,7 +12,6 @@ from timing import (
     ONE_CORE,
     PROGRAM,
     QUIET,
-    REPEATS,
     RUN,
     TWO_RANKS,
     Peer,
@@ -24,11 +23,8 @@ from timing import (
     side_by_side,
     time_and_memory,
     training_timer,
+    typical_seconds,
 )
-
-
-def typical_seconds(command):
-    return median(seconds(command) for _ in range(REPEATS))
 
 
 def per_second(units, command, overhead=0):

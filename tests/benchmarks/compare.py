@@ -8,6 +8,7 @@ from commands import codec, loading, ranks, studies
 from densities import densities
 from energy import chains, score_matching
 from machine import likelihood, minibatch, online, variants
+from tables import tables
 from timing import AVX2, BUILD, DATA, HERE, ONE_CORE, RUN, heading, output, row
 
 
@@ -28,7 +29,7 @@ if __name__ == "__main__":
     os.environ["OMP_NUM_THREADS"] = "1"
     if AVX2:
         os.environ.update(HELMHOLTZ_INSTRUCTION_SET="avx2", OPENBLAS_CORETYPE="Haswell")
-    parts = [online, minibatch, variants, likelihood, score_matching, chains, codec, loading, studies, ranks]
+    parts = [online, minibatch, variants, likelihood, score_matching, chains, tables, codec, loading, studies, ranks]
     with tempfile.TemporaryDirectory() as folder:
         os.chdir(folder)
         for part in [p for p in [*parts, densities, imputation, patch_mixture] if p.__name__ in sys.argv] or parts:

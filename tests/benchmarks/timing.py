@@ -36,6 +36,10 @@ def seconds(command):
     return time.perf_counter() - start
 
 
+def typical_seconds(command):
+    return median(seconds(command) for _ in range(REPEATS))
+
+
 def timer(line, each=1, most=10**9):
     """A function that times a command once. The command has {} in place of a count of `each` units.
 

@@ -55,6 +55,15 @@ Entrant made_up_study(const std::string& data, const std::vector<MadeUpVariant>&
   return entrant;
 }
 
+TEST_F(Leaderboards, AreNotLedByTheSurvivorsOfAMethodThatDiverges) {
+  const Leaderboard board = make_leaderboard(
+      {made_up_study("a",
+                     {{"rws", "0.1", {-5, -5, -5}, -20}, {"vimco", "0.1", {-4, -4, NAN}, -10}})},
+      {"algorithm"}, "");
+  EXPECT_TRUE(board.columns[0].standings[0].leads);
+  EXPECT_FALSE(board.columns[0].standings[1].leads);
+}
+
 TEST_F(Leaderboards, ChooseOnValidationReportOnTestAndCountFailuresAsWorst) {
   const Leaderboard board =
       make_leaderboard({made_up_study("a", {{"rws", "0.1", {-5, -5, -5}, -20},
@@ -146,9 +155,9 @@ TEST_F(Leaderboards, ComeFromTheShippedScriptAsLatexThatCompiles) {
                           source_file("jobs/compare-algorithms").string(), files));
   EXPECT_EQ(occurrences(printed, "rate=0.03"), 6) << printed;
   const std::string table = read_file("paper/table.tex");
-  EXPECT_THAT(table, testing::AllOf(HasSubstr("log-likelihood in nats, on held-out data"),
-                                    HasSubstr("R\\&D"), HasSubstr("\nwake-sleep & "),
-                                    HasSubstr("stratified")));
+  EXPECT_THAT(table,
+              testing::AllOf(HasSubstr("log-likelihood in nats, on test data"), HasSubstr("R\\&D"),
+                             HasSubstr("\nwake-sleep & "), HasSubstr("stratified")));
   if (shell("command -v pdflatex").status != 0) {
     ASSERT_EQ(environment("CI"), "") << "pdflatex is missing";
     GTEST_SKIP() << "pdflatex is not installed";

@@ -111,6 +111,19 @@ TEST_F(Tables, ServeTheOtherCommandsInTheUsersOwnWords) {
                  "column 2 ('pet')");
 }
 
+TEST_F(Tables, TellOfLabelsThatAreNewOrInAnotherEncoding) {
+  succeed(
+      "helmholtz train --data pets.csv --steps 10 --out run; sed 's/,cat,/,Kätzchen,/' pets.csv > "
+      "utf8.csv; iconv -f utf8 -t latin1 utf8.csv > latin.csv");
+  for (const char* command : {"evaluate run --samples 2", "impute run --out filled.csv"}) {
+    EXPECT_THAT(succeed(fmt::format("helmholtz {} --data utf8.csv 2>&1", command)),
+                HasSubstr("such as 'Kätzchen' in column 'pet'"));
+    expect_refusal(fmt::format("helmholtz {} --data latin.csv", command), "not UTF-8");
+  }
+  expect_refusal("helmholtz train --data latin.csv --out other",
+                 "column 'pet': the text is not UTF-8");
+}
+
 TEST_F(Tables, ResumeToTheSameBitsAndStartOtherRuns) {
   const std::string command = "helmholtz train --data pets.csv --decay none --eval-every 50 ";
   succeed(command + "--steps 100 --out parts && " + command + "--steps 200 --out parts && " +

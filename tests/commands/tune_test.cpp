@@ -84,6 +84,10 @@ TEST_F(Tuning, PromotesTheBestOfEachGroupAndNeverMeasuresTheTestSplit) {
     EXPECT_EQ(std::isfinite(validation_of(trial, 3)), is_best_among(9, 2)) << trial;
   }
   EXPECT_TRUE(RunFile("tuned/best/default/seed-1/run.h5").results().contains("test"));
+  EXPECT_EQ(json_of("helmholtz evaluate tuned --ensemble --samples 5")["members"],
+            json_of("helmholtz evaluate tuned/best --ensemble --samples 5")["members"]);
+  expect_refusal("helmholtz tune --from tuned --search rate=0.1,0.2 --out further",
+                 "starts from one run");
   succeed("helmholtz" + search + "--trials 12 --out blind");
   EXPECT_EQ(split(read_file("tuned/best.ini"), "\n")[0],
             split(read_file("blind/best.ini"), "\n")[0]);

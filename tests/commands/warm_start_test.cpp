@@ -104,6 +104,22 @@ TEST_F(WarmStarts, KeepTheCodingOfTypedColumnsAndTakeGapsAfterBits) {
   }
 }
 
+TEST_F(WarmStarts, RememberTheRowsThatAnyEarlierRunLearned) {
+  write_binary_table("all.csv", 400);
+  succeed(
+      "head -n 200 all.csv > old.csv && tail -n 200 all.csv > new.csv && helmholtz train --data "
+      "old.csv --steps 10 --out first && helmholtz train --from first --data new.csv --out second");
+  for (const std::string options : {"--valid old.csv", "--data old.csv --data-seed 5"})
+    expect_refusal("helmholtz train --from second --out third " + options, "would now be held out");
+  succeed("helmholtz train --from second --data old.csv --out third");
+  const RunIdentity second = RunFile("second/run.h5").identity();
+  EXPECT_EQ(
+      basis_of_data(second,
+                    fingerprint_part(RunFile("first/run.h5").identity().fingerprint, "data"), "")
+          .role,
+      DataRole::train);
+}
+
 TEST_F(WarmStarts, KeepTheWhiteningOfAnEnergyModel) {
   write_real_table("all.csv", 900, 4);
   succeed("head -n 300 all.csv > old.csv && tail -n 600 all.csv > new.csv");
@@ -123,7 +139,7 @@ TEST_F(WarmStarts, KeepTheWhiteningOfAnEnergyModel) {
   succeed(
       "helmholtz train --from second --objective likelihood --steps 20 --out third && helmholtz "
       "report third");
-  EXPECT_EQ(RunFile("third/run.h5").identity().parent.fitted_rows,
+  EXPECT_EQ(RunFile("third/run.h5").identity().parent.training_rows.at(0),
             fitted_rows_of(RunFile("first/run.h5").identity()));
 }
 

@@ -67,7 +67,7 @@ TEST_P(Kernels, MultiplyBitsByListsDifferencesAndTables) {
         const Matrix layer = normals(inner + 1, cols);
         const BitMatrix states = bits(rows, inner, density, group);
         Matrix out(rows, cols);
-        product.multiply(states, weights_of(layer), bias_of(layer), out, group);
+        product.multiply(states, weights_of(ConstView(layer)), bias_of(layer), out, group);
         for (size_t i = 0; i < out.rows() * cols; i += 7) {
           ASSERT_NEAR(out[i / cols][i % cols], plain_logit(layer, states[i / cols], i % cols),
                       1e-4);
@@ -90,8 +90,8 @@ TEST_P(Kernels, MultiplyBitsInHalfPrecisionToWithinEachColumnsOwnStep) {
       for (const double density : {0.5, 1.0}) {
         const BitMatrix states = bits(300, inner, density);
         Matrix out(states.rows(), cols);
-        ASSERT_TRUE(
-            multiply_by_tables(states, weights_of(layer), bias_of(layer), out, Precision::half));
+        ASSERT_TRUE(multiply_by_tables(states, weights_of(ConstView(layer)), bias_of(layer), out,
+                                       Precision::half));
         for (size_t i = 0; i < out.rows() * cols; i += 7) {
           const double size = std::array{0.1, 0.2, 0.2, 1e-9, 0.0}[i % cols % 5];
           ASSERT_NEAR(out[i / cols][i % cols], plain_logit(layer, states[i / cols], i % cols),
@@ -110,7 +110,7 @@ TEST_P(Kernels, DoNotRoundAwaySmallWeightsBesideAHugeOneOrHideOneThatIsNoNumber)
   layer[5][20] = NAN;
   const BitMatrix states = bits(128, 200, 0.5);
   Matrix out(128, 100);
-  product.multiply(states, weights_of(layer), bias_of(layer), out);
+  product.multiply(states, weights_of(ConstView(layer)), bias_of(layer), out);
   for (size_t r = 0; r < out.rows(); ++r) {
     EXPECT_NEAR(out[r][70], plain_logit(layer, states[r], 70), get_bit(states[r], 3) ? 0.05 : 1e-4);
     EXPECT_EQ(std::isnan(out[r][20]), get_bit(states[r], 5));

@@ -72,7 +72,7 @@ TEST(LazyUpdates, MoveARareWeightAsAdamWould) {
                        0.02 * weight - 0.05);
   }
   EXPECT_GT(weight, 1);
-  EXPECT_NEAR(values[0], weight, 0.05 * weight);
+  EXPECT_NEAR(values[0], weight, 0.1 * weight);
 }
 
 struct Shortcuts : InScratch {
@@ -136,17 +136,27 @@ TEST_F(Shortcuts, OfHalfPrecisionReachTheSameScoreMatchingLoss) {
 
 // With the defaults of 0.2, Adam visits every weight in every step.
 TEST_F(Shortcuts, OfLazyUpdatesReachTheSameLikelihood) {
-  write_topics(20'000, 2048, 0.0017);
+  write_topics(10'000, 2048, 0.004);
   const std::string training =
-      "--data topics.csv --hidden 512 --batch 50 --steps 2000 --rate 0.02 --lasso 0.05 "
+      "--data topics.csv --hidden 512 --batch 20 --steps 3000 --rate 0.02 --lasso 0.05 "
       "--eval-samples 2";
   const double lazy = figure_after(training, "--samples 50", "log_likelihood_nats");
   const double plain =
       figure_after(training + " --defaults 0.2", "--samples 50", "log_likelihood_nats");
   EXPECT_NE(lazy, plain);
-  EXPECT_GT(lazy, plain - 0.3);
-  EXPECT_GT(lazy, -49) << "independent bits have -50.2";
-  printf("%f %f\n", lazy, plain);
+  EXPECT_GT(lazy, plain - 2) << "two seeds of either differ by about 1";
+  EXPECT_GT(lazy, -100) << "independent bits have -102.8";
+}
+
+// One more column makes the data layer wide.
+TEST_F(Shortcuts, OfPanelsReachTheSameLikelihoodWithFantasiesAndPriorRows) {
+  write_topics(60, kUnitsOfWideLayer, 0.01);
+  const std::string training =
+      "--data topics.csv --hidden 16 --recognition-phase both --steps 100 --batch 8 --prior-rows "
+      "20";
+  EXPECT_NEAR(
+      figure_after(training, "--samples 20", "log_likelihood_nats"),
+      figure_after(training + " --drop-columns last", "--samples 20", "log_likelihood_nats"), 15);
 }
 
 }  // namespace

@@ -62,6 +62,10 @@ TEST(Tournaments, ShrinkSchedulesWithTheRoundAndLeaveOutTheTestSplit) {
   EXPECT_EQ(first.at("lateral-start"), "50");
   EXPECT_EQ(first.at("rate"), "0.1 until 10 then 0.01");
   EXPECT_EQ(describe(heat_settings(search, {}, kLastRound)).at("test"), "none");
+  Search boosted = search;
+  boosted.rate_boost = 1.5;
+  EXPECT_EQ(describe(heat_settings(boosted, {}, 0)).at("rate"), "0.225 until 10 then 0.0225");
+  EXPECT_EQ(describe(heat_settings(boosted, {}, kLastRound)).at("rate"), "0.1 until 90 then 0.01");
 }
 
 // The first axis has three times the effect of the second, and the third has none. The second round

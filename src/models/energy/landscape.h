@@ -28,7 +28,7 @@ class Landscape {
   };
 
   // Promises that the weights stay as they are until it is called again, which makes their products
-  // quicker.
+  // of full precision quicker.
   void fix_weights(const Hierarchy& hierarchy);
 
   void ascend(const Hierarchy& hierarchy, ConstView points, bool for_energies);

@@ -16,7 +16,8 @@ void Stepper::step(View values, ConstView gradient, ConstView fisher, bool penal
     const float total = blend(mean, fisher.data, update.second_decay);
     update.damping = std::max(0.01F * total / float(values.rows * values.cols), 1e-30F);
   }
-  apply_update(penalised ? with_penalties(update, settings, rate) : update, values, gradient, moment_distance);
+  apply_update(penalised ? with_penalties(update, settings, rate) : update, values, gradient,
+               moment_distance);
 }
 
 void Stepper::step_positive(View values, View gradient, ConstView fisher, float floor) const {

@@ -92,6 +92,7 @@ Partition PartitionEstimator::conclude(std::span<const double> numbers) const {
   Partition found{forward.log, -backward.log};
   found.low = std::min(found.forward - 2 * forward.error, found.backward - 2 * backward.error);
   found.high = std::max(found.forward + 2 * forward.error, found.backward + 2 * backward.error);
+  if (std::isnan(found.forward + found.backward)) found.low = found.high = kNotANumber;
   found.effective_chains = forward.effective_chains;
   found.temperatures = double(temperatures_[round]);
   // A few chains that carry all the weight say nothing of their own error.

@@ -44,7 +44,8 @@ class ScoreMatching {
   Gradients& gradients(size_t layer) { return layers_[layer].gradients; }
   const Landscape& landscape() const { return landscape_; }
 
-  bool keeps_top_output = false;  // which the Fisher diagonal needs
+  bool keeps_top_output =
+      false;  // for energies and the Fisher diagonal; see Landscape on precision
 
  private:
   // Each is [examples, units], unless it says otherwise.

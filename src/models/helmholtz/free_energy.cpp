@@ -89,13 +89,16 @@ class Meter {
       values[kSleepObjective] = sleep_objective;
       values[kLogLikelihood] = weights_[r].log() - std::log(*request_.samples);
       values[kEffectiveSamples] = weights_[r].effective_samples();
+      const double exact =
+          enumeration_ ? enumeration_->log_probability(data.slice(r, 1)) : kNotANumber;
+      if (enumeration_) values[kExactLogLikelihood] = exact;
       if (estimator_) {
-        const RowLikelihood annealed = (*estimator_)(data.slice(r, 1));
-        values[kLogLikelihood] = annealed.nats;
-        values[shortfall()] = annealed.shortfall;
+        const bool is_known = Enumeration::is_cheap(machine_) && !std::isnan(exact);
+        const RowLikelihood found =
+            is_known ? RowLikelihood{exact} : (*estimator_)(data.slice(r, 1));
+        values[kLogLikelihood] = found.nats;
+        values[shortfall()] = found.shortfall;
       }
-      if (enumeration_)
-        values[kExactLogLikelihood] = enumeration_->log_probability(data.slice(r, 1));
       take(first + r, values);
     }
   }

@@ -19,6 +19,10 @@ namespace helmholtz {
 // last column to its first. The decisions within one column of a table always go forward.
 enum class Direction { forward, backward };
 
+constexpr Direction direction_of(size_t layer, Direction of_data) {
+  return layer == 0 ? of_data : Direction::forward;
+}
+
 // Which of `count` units or columns has this turn.
 constexpr size_t in_turn(size_t turn, size_t count, Direction direction) {
   return direction == Direction::forward ? turn : count - 1 - turn;

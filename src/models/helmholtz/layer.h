@@ -16,6 +16,7 @@
 
 namespace helmholtz {
 
+inline View weights_of(View connections) { return connections.slice(0, connections.rows - 1); }
 inline ConstView weights_of(ConstView connections) {
   return connections.slice(0, connections.rows - 1);
 }

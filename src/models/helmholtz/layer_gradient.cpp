@@ -29,7 +29,7 @@ View LayerGradient::add_deltas(size_t rows) {
 
 void LayerGradient::add(ConstBits inputs, ConstView logits, ConstBits states,
                         std::span<const float> weights) {
-  HELMHOLTZ_ASSERT(inputs.rows == logits.rows && logits.cols == deltas_.cols());
+  HELMHOLTZ_ASSERT(inputs.rows == logits.rows && logits.cols == deltas_.cols() && weights_.empty());
   const size_t passes = weights.size() / inputs.rows;
   latest_passes_ = weights.size();
   latest_rows_.resize(inputs.rows);

@@ -16,7 +16,8 @@ class LayerGradient {
   // inputs gave. Where there are fewer rows than weights, each serves that many consecutive passes.
   void add(ConstBits inputs, ConstView logits, ConstBits states, std::span<const float> weights);
 
-  // The same for a wide layer, whose logits `apply` will find. A step takes only one of the two.
+  // The same for a wide layer, whose logits `apply` will find. Between two calls of `apply`, use
+  // either this or `add`, never both.
   void add_without_logits(ConstBits inputs, ConstBits states, std::span<const float> weights);
 
   // The same for lateral weights, whose logits are those of the passes that `layer` took last.

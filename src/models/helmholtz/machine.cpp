@@ -81,7 +81,7 @@ void initialize_machine(const Settings& settings, const Dataset& data, State& st
   const Connections<float> net = connections_in(state);
   Stream stream(settings.model.seed, Purpose::initial_weights, 0, 0);
   const auto start = [&](View layer, double bias) {
-    const View weights = layer.slice(0, layer.rows - 1);
+    const View weights = weights_of(layer);
     if (own.initial_weights > 0) {
       stream.fill_normal(weights);
       const auto scale = float(own.initial_weights / std::sqrt(weights.rows + weights.cols));

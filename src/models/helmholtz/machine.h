@@ -27,9 +27,7 @@ struct Connections {
   std::shared_ptr<const Decisions> decisions = {};
 
   bool has_laterals(size_t layer) const { return layer < lateral.size(); }
-  Direction direction(size_t layer) const {
-    return layer == 0 ? data_direction : Direction::forward;
-  }
+  Direction direction(size_t layer) const { return direction_of(layer, data_direction); }
   size_t depth() const { return recognition.size(); }
   size_t width(size_t layer) const { return generative[layer].cols; }
 };

@@ -109,7 +109,11 @@ OptionTable machine_options() {
       {Section::running,
        {{"eval-samples",
          in_field(MACHINE(eval_samples), count(1, 1'000'000'000)),
-         {"1 for wake-sleep on bars, else 25", WHEN(algorithm_of(s) == Algorithm::wake_sleep && (s.edition == Edition::v0_2 || s.data.train == kBars) ? "1" : "25")},
+         {"1 for wake-sleep on bars, else 25",
+          WHEN(algorithm_of(s) == Algorithm::wake_sleep &&
+                       (s.edition == Edition::v0_2 || s.data.train == kBars)
+                   ? "1"
+                   : "25")},
          "Samples per example in an evaluation during training. With more than 1, the likelihood "
          "picks the best parameters"}}}};
 }

@@ -65,6 +65,7 @@ class MinibatchTrainer final : public MachineTrainer {
     const Connections<float> net = connections_in(state);
     Machine machine = machine_in(state);
     machine.decisions = decisions_;
+    by_panels_ = goes_by_panels(machine, batches_of(shard).has_counted_units());
     for (const uint64_t end = step + count; step < end; ++step) {
       Stream stream(settings.seed, Purpose::training, uint32_t(shard), step);
       wake(machine, batches_of(shard), step, stream);
@@ -93,8 +94,7 @@ class MinibatchTrainer final : public MachineTrainer {
   void wake(const Machine& machine, Batches& batches, uint64_t step, Stream& stream) {
     const size_t samples = own.samples;
     // By panels, each sweep costs a pass over weights that are not in the cache.
-    const size_t rows =
-        goes_by_panels(machine, decisions_ != nullptr) ? 4 * kSweepRows : kSweepRows;
+    const size_t rows = by_panels_ ? 4 * kSweepRows : kSweepRows;
     const size_t at_once = std::max<size_t>(1, rows / samples);
     for (size_t first = 0; first < settings.batch; first += at_once) {
       examples_.reshape(std::min(at_once, settings.batch - first), data.width);
@@ -134,7 +134,7 @@ class MinibatchTrainer final : public MachineTrainer {
 
   void add_generative(size_t layer, ConstBits inputs, ConstView logits, ConstBits states,
                       std::span<const float> shares) {
-    if (sweep_[layer].generative.logits.rows() == 0) {
+    if (layer == 0 && by_panels_) {
       generative_[layer].add_without_logits(inputs, states, shares);
     } else {
       generative_[layer].add(inputs, logits, states, shares);
@@ -167,7 +167,7 @@ class MinibatchTrainer final : public MachineTrainer {
     const auto share = [&](double own_rate) {
       return float(-std::expm1(-own_rate * own.smoothing * kSmoothingPeriod));
     };
-    smoothing_->shrink(net.generative[0].slice(0, net.width(1)), share(rate));
+    smoothing_->shrink(weights_of(net.generative[0]), share(rate));
     if (net.has_laterals(0))
       smoothing_->shrink_laterals(net.lateral[0], net.data_direction,
                                   share(rate * own.lateral_rate));
@@ -207,6 +207,7 @@ class MinibatchTrainer final : public MachineTrainer {
   std::shared_ptr<const Decisions> decisions_;
   std::optional<Smoothing> smoothing_;
   PriorRows prior_;
+  bool by_panels_ = false;
   std::vector<Word> rare_;
   BitMatrix all_off_and_all_on_;
   std::vector<LayerGradient> lateral_;

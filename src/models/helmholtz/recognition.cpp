@@ -47,7 +47,8 @@ Matrix probabilities_after_passes(Machine machine, ConstBits rows, size_t layer,
   if (layer > 1) sweep.recognize(machine, rows, samples, stream);
   Conditional units;
   LayerScratch precise;  // since the first layer's probabilities have no noise of draws
-  units.condition_on(connections, layer > 1 ? sweep[layer - 1].states : rows, layer > 1 ? sweep.scratch() : precise);
+  units.condition_on(connections, layer > 1 ? sweep[layer - 1].states : rows,
+                     layer > 1 ? sweep.scratch() : precise);
   return units.take_probabilities();
 }
 
@@ -129,12 +130,10 @@ std::optional<Recognizer> machine_recognizer(const Fitted& model,
   }
   if (request.output == "cleaned") {
     const auto apply = [=](const Examples& rows) -> Examples {
-      if (rows.binary())
-        return {.bits = clean(machine, completer->for_recognition(rows, seed))};
+      if (rows.binary()) return {.bits = clean(machine, completer->for_recognition(rows, seed))};
       Conditional majority{mean_over_binarizations(
-          rows, rows.width(), samples, seed, [&](const Examples& drawn, Stream&) {
-            return to_floats(clean(machine, drawn.bits));
-          })};
+          rows, rows.width(), samples, seed,
+          [&](const Examples& drawn, Stream&) { return to_floats(clean(machine, drawn.bits)); })};
       for (float& share : majority.logits.view().with_padding()) share -= 0.5F;
       return {.bits = majority.take_likeliest_states()};
     };

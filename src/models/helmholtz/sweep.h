@@ -25,7 +25,8 @@ class Sweep {
     Matrix lateral_sums;      // like the states
   };
 
-  // Its draws are far noisier than weights of half precision, under which the model is as valid.
+  // Large products round the weights to 16 bits, which moves a log weight far less than the draws
+  // do.
   Sweep() { scratch_.product.precision = Precision::half; }
 
   // Recognition draws `samples` explanations of each row of `data`. Row r of a hidden layer then
@@ -41,7 +42,7 @@ class Sweep {
   // them with the gaps of these `counted` rows, as it will see data.
   void sleep(const Machine& machine, size_t count, Stream& stream, ConstBits counted = {});
 
-  // Only the first halves of those two.
+  // The first halves of `wake` and of `sleep`.
   void recognize(const Machine& machine, ConstBits data, size_t samples, Stream& stream);
   void dream(const Machine& machine, size_t count, Stream& stream);
 

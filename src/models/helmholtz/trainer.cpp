@@ -22,7 +22,7 @@ MachineTrainer::Rates MachineTrainer::rates_at(uint64_t step) const {
 void MachineTrainer::constrain_after(uint64_t step, const Connections<float>& net) const {
   const uint64_t period = own.nonnegative_every;
   if (period == 0 || (step + 1) % period != 0) return;
-  zero_negatives(net.generative[0].slice(0, net.width(1)).with_padding());
+  zero_negatives(weights_of(net.generative[0]).with_padding());
 }
 
 std::unique_ptr<Trainer> make_machine_trainer(const Settings& settings, const Dataset& data) {
