@@ -65,11 +65,9 @@ Assignments propose_blind(const Search& search, size_t trial) {
 // How many of the first trials guide this one. The latest third of the trials may still be running.
 // Only whole groups count, since more trials could change the winner of another.
 size_t guides_of(size_t trial) {
-  // In a large search every third trial waits for none, which keeps many workers busy from the
-  // start.
-  constexpr size_t kSmallSearch = 8 * kTrialsPerFinalist;
-  if (trial < kTrialsPerFinalist || (trial >= kSmallSearch && trial % kGroupSize == kGroupSize - 1))
-    return 0;
+  // Every third trial waits for none, so that there is work for workers that would otherwise be
+  // idle.
+  if (trial < kTrialsPerFinalist || trial % kGroupSize == kGroupSize - 1) return 0;
   return trial * 2 / 3 / kGroupSize * kGroupSize;
 }
 

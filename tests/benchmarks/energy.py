@@ -10,6 +10,7 @@ from timing import (
     side_by_side,
     timer,
     training_timer,
+    user_seconds,
 )
 
 
@@ -37,7 +38,7 @@ def score_matching():
             keep_run()
             held_out = 40_000_000 // width if "-" not in hidden else 2_000_000 // width
             line = f"{RUN} evaluate kept --data {real_table('many.npy', held_out, width)} --samples 1 --examples {{}}"
-            row(f"{width}, {layers(hidden)}", str(batch), training, side_by_side(timer(line, most=held_out), peer.timer("losses")))
+            row(f"{width}, {layers(hidden)}", str(batch), training, side_by_side(timer(line, most=held_out, clock=user_seconds), peer.timer("losses")))
 
 
 def chains():

@@ -109,6 +109,8 @@ def variants():
     for name, *case in binary_cases(("MNIST", "200-200-10", 100, 5), ("dna", "150-10", 25, 5), ((500, 0.5), "64", 100, 5)):
         cell = training_cell(case, "--lateral data --lateral-lasso 0", "jax", "--lateral")
         row(name, f"{case[2]} x {case[3]}", "Lateral weights", "JAX", cell)
+    for name, *case in binary_cases(((50_000, 0.001), "208-112-64", 100, 5, -3)):
+        row(name, "100 x 5", "Biases of -3", "JAX", training_cell(case, "", "jax"))
     rng = np.random.default_rng(0)
     for columns, levels, hidden in chosen((23, 6, "64-32-16"), (100, 4, "160-80-48"), (8, 40, "160-80-48")):
         rows = rng.integers(levels, size=(32, columns))[rng.integers(32, size=5000)]
@@ -121,7 +123,7 @@ def seconds_to_goal(options, evaluations, goal, most_steps):
     """A first run finds the step that reaches the goal, and a whole command of so many steps is timed."""
     seconds(f"{RUN} train {options} {evaluations} --steps {most_steps} --out out")
     with h5py.File("out/run.h5") as run:
-        steps = run["history/step"][:][run["history/log_likelihood"][:] >= goal][0]
+        steps = run["statistics/step"][:][run["statistics/log_likelihood"][:] >= goal][0]
     return seconds(f"{RUN} train {options} {QUIET} --eval-samples 1 --valid few.npy --steps {steps} --out out")
 
 
@@ -129,7 +131,7 @@ def likelihood():
     if not DATA.exists():
         return print("The time to a likelihood is skipped: it needs MNIST and dna.")
     heading("Data and layers", "To", "Seconds", "JAX", "PyTorch", "Pyro")
-    for name, hidden, goal, period in (("MNIST", "200-200-10", -130, 100), ("dna", "150-10", -96, 100)):
+    for name, hidden, goal, period in (("MNIST", "200-200-10", -112, 100), ("dna", "150-10", -96, 100)):
         options, arguments = both_sides(public_set(name), hidden, 100, 5, bias=-3, rate=0.01)
         np.save("valid.npy", np.load(public_set(name, "valid"))[:500])
         np.save("few.npy", np.load("valid.npy")[:2])

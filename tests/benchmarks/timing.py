@@ -1,6 +1,7 @@
 """Timing the executable and its baselines, in turn on the same core."""
 
 import os
+import resource
 import shlex
 import shutil
 import subprocess
@@ -36,24 +37,31 @@ def seconds(command):
     return time.perf_counter() - start
 
 
+def user_seconds(command):
+    """Without the kernel's time, which for the pages of a large input varies by more than the work takes."""
+    before = resource.getrusage(resource.RUSAGE_CHILDREN).ru_utime
+    output(command)
+    return resource.getrusage(resource.RUSAGE_CHILDREN).ru_utime - before
+
+
 def typical_seconds(command):
     return median(seconds(command) for _ in range(REPEATS))
 
 
-def timer(line, each=1, most=10**9):
+def timer(line, each=1, most=10**9, clock=seconds):
     """A function that times a command once. The command has {} in place of a count of `each` units.
 
     Like the baselines' rates, its rate leaves out starting and loading: the time of a count of one.
     """
-    overhead, count, spent = seconds(line.format(1)), 1, 0
+    overhead, count, spent = clock(line.format(1)), 1, 0
     enough = max(LEAST_SECONDS, overhead)
     while spent < enough and count < most:
         count = min(most, int(count * min(100, 1.3 * enough / max(spent, overhead / 10, 0.004))) + 1)
-        spent = seconds(line.format(count)) - overhead
+        spent = clock(line.format(count)) - overhead
 
     def rate():
-        overhead = seconds(line.format(1))
-        return each * (count - 1) / (seconds(line.format(count)) - overhead)
+        overhead = clock(line.format(1))
+        return each * (count - 1) / (clock(line.format(count)) - overhead)
 
     return rate
 

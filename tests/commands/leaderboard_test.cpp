@@ -55,15 +55,6 @@ Entrant made_up_study(const std::string& data, const std::vector<MadeUpVariant>&
   return entrant;
 }
 
-TEST_F(Leaderboards, AreNotLedByTheSurvivorsOfAMethodThatDiverges) {
-  const Leaderboard board = make_leaderboard(
-      {made_up_study("a",
-                     {{"rws", "0.1", {-5, -5, -5}, -20}, {"vimco", "0.1", {-4, -4, NAN}, -10}})},
-      {"algorithm"}, "");
-  EXPECT_TRUE(board.columns[0].standings[0].leads);
-  EXPECT_FALSE(board.columns[0].standings[1].leads);
-}
-
 TEST_F(Leaderboards, ChooseOnValidationReportOnTestAndCountFailuresAsWorst) {
   const Leaderboard board =
       make_leaderboard({made_up_study("a", {{"rws", "0.1", {-5, -5, -5}, -20},
@@ -81,7 +72,8 @@ TEST_F(Leaderboards, ChooseOnValidationReportOnTestAndCountFailuresAsWorst) {
   EXPECT_EQ(vimco.chosen.label, "algorithm=vimco rate=0.2");
   EXPECT_EQ(std::tuple(vimco.chosen.diverged, vimco.diverged, vimco.cpu_seconds),
             std::tuple(1, 3, 12));
-  EXPECT_TRUE(vimco.leads && !rws.leads && board.columns[1].standings[0].leads);
+  EXPECT_TRUE(rws.leads && !vimco.leads && board.columns[1].standings[0].leads)
+      << "the mean of survivors never leads";
   // The middle four of -110, -109, -108, -20 for the seed that diverged, -10 and -9.
   EXPECT_EQ(board.aggregates[1].plain.value, (-109 - 108 - 20 - 10) / 4.0);
   // Of 0, 1/11 and 2/11 on the first, and 0.7, 0.8 and 0.9 on the second.
@@ -100,7 +92,7 @@ TEST_F(Leaderboards, GiveTheFiguresOfEachStudysOwnSummary) {
   const auto board = json_of("helmholtz summary set100 set150 --by algorithm");
   ASSERT_EQ(board["results"].size(), 4);
   const auto& cell = board["results"][2];
-  const auto own = json_of("helmholtz summary set150 --metric test/free_energy")["variants"][1];
+  const auto own = json_of("helmholtz summary set150 --metric test/log_likelihood")["variants"][1];
   EXPECT_EQ(cell["data_set"], "set150");
   EXPECT_EQ(cell["variant"], "algorithm=wake-sleep rate=0.05");
   for (const char* key : {"variant", "metric", "split", "mean", "mean_low"})
@@ -116,7 +108,7 @@ TEST_F(Leaderboards, GiveTheFiguresOfEachStudysOwnSummary) {
   EXPECT_THAT(
       succeed("helmholtz summary set100 set150 --by algorithm --format markdown"),
       testing::AllOf(HasSubstr("| algorithm | set100 | set150 |\n|---|--:|--:|\n| wake-sleep | "),
-                     HasSubstr("free energy in bits, on the test split"), HasSubstr(" | **")));
+                     HasSubstr("log-likelihood in nats, on the test split"), HasSubstr(" | **")));
   EXPECT_EQ(json_of("helmholtz summary set100 set150")["results"].size(), 12);
   EXPECT_THAT(succeed("helmholtz summary set100 --by algorithm --metric valid/free_energy"),
               HasSubstr("that also chose"));

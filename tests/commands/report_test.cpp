@@ -54,10 +54,10 @@ TEST_F(Report, CoversTheEnergyModelAndDataThatHasGone) {
                              HasSubstr("alt=\"pools\"")));
 }
 
-// Wake-sleep records no likelihood on its way, and the other does.
+// With these defaults wake-sleep records no likelihood on its way, and the other does.
 constexpr const char* kTunedStudy =
     "helmholtz study --data table.csv --hidden 8 --batch 20 --steps 400 --eval-every 100 "
-    "--snapshot-every 200 "
+    "--snapshot-every 200 --defaults 0.2 "
     "--seeds 1-3 --sweep algorithm=wake-sleep,rws --sweep rate=0.003,0.01,0.03,0.06 --out tuned";
 
 TEST_F(Report, ShowsEachAlgorithmAtItsBestRateAndTheWinnersCurve) {

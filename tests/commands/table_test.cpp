@@ -113,7 +113,7 @@ TEST_F(Tables, ServeTheOtherCommandsInTheUsersOwnWords) {
 
 TEST_F(Tables, TellOfLabelsThatAreNewOrInAnotherEncoding) {
   succeed(
-      "helmholtz train --data pets.csv --steps 10 --out run; sed 's/,cat,/,Kätzchen,/' pets.csv > "
+      "helmholtz train --data pets.csv --steps 10 --out run; sed 's/,dog,/,Kätzchen,/' pets.csv > "
       "utf8.csv; iconv -f utf8 -t latin1 utf8.csv > latin.csv");
   for (const char* command : {"evaluate run --samples 2", "impute run --out filled.csv"}) {
     EXPECT_THAT(succeed(fmt::format("helmholtz {} --data utf8.csv 2>&1", command)),
