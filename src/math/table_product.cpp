@@ -18,14 +18,15 @@ constexpr size_t kWidestEntry = kLanes == kLine ? 2 : 4;  // vectors
 constexpr size_t kTableSize = 16 * kLanes;                // for one vector of columns
 constexpr float kCoarsestStep = 0x1p-8F;
 
-// The steps of a tile's columns, of which `kShare` vectors go into each of `kVectors` vectors of
-// whole numbers. The lower of two columns borrows from the upper as it is summed, and `unpack` pays
+// Turns a tile's columns into whole numbers of their steps, and sums of those back into floats. A
+// row of the tile becomes `kVectors` vectors, in each lane of which lie `kShare` columns. Two are
+// packed as low + 65536 * high, so a negative low half borrows from the high one, and `unpack` pays
 // that back.
 template <size_t kVectors, size_t kShare>
 struct Rounding {
   static constexpr size_t kColumns = kVectors * kShare;
   static constexpr float kSteps = kShare == 1 ? 0x1p30F : 0x1p15F - kSpanDepth;
-  size_t last;  // vector of columns; any past it repeats it
+  size_t last;  // the tile's last vector of floats, which is read again in place of one past it
   Vector steps[kColumns];
   Vector scales[kColumns];
 

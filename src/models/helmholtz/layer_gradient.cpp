@@ -133,6 +133,7 @@ void LayerGradient::apply_lazily(View connections, const Update& for_weights,
     scratch.product.multiply(inputs.slice(first, gradient.rows), deltas_, nullptr, gradient);
     for (size_t r = 0; r < gradient.rows; ++r) {
       const size_t row = rows[first + r];
+      // The weights and both moments of a row that comes soon.
       for (size_t copy = 0; copy < 3 && first + r + 2 < rows.size(); ++copy)
         prefetch(
             std::span(connections[rows[first + r + 2]] + copy * moment_distance, connections.cols));

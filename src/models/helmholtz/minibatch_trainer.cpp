@@ -22,7 +22,7 @@ void thin_out(std::span<double> weights, double floor, Stream& stream) {
 }
 
 // The data units that are off in over four batches out of five, as bits. None unless that saves
-// much.
+// much, or for a run that began with plain Adam.
 std::vector<Word> rare_units(const Settings& settings, const Dataset& data) {
   constexpr size_t kLeastWeights = size_t{1} << 20U;
   const ModelSettings& model = settings.model;
