@@ -155,6 +155,7 @@ set(CPACK_DEBIAN_PACKAGE_DEPENDS openmpi-bin)
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS slurm-client)
 include(CPack)
 
+add_subdirectory(tests/benchmarks EXCLUDE_FROM_ALL)
 if(HELMHOLTZ_TESTS)
   enable_testing()
   add_subdirectory(tests)

@@ -2,26 +2,17 @@ find_package(GTest REQUIRED)
 include(GoogleTest)
 
 add_library(no_locks MODULE support/no_locks.cpp)
-add_library(without_avx512 MODULE EXCLUDE_FROM_ALL benchmarks/without_avx512.cpp)
 add_library(interposer OBJECT faults/interposer.cpp)
 target_include_directories(interposer PUBLIC ${PROJECT_SOURCE_DIR})
 target_link_libraries(interposer PUBLIC ${CMAKE_DL_LIBS})
 add_library(injector MODULE faults/injector.cpp)
 target_link_libraries(injector PRIVATE interposer)
-set_target_properties(no_locks without_avx512 interposer injector PROPERTIES UNITY_BUILD OFF
+set_target_properties(no_locks interposer injector PROPERTIES UNITY_BUILD OFF
   POSITION_INDEPENDENT_CODE ON)
 
 add_executable(example ${PROJECT_SOURCE_DIR}/docs/example/score.cpp)  # for the linters
 target_link_libraries(example PRIVATE library)
 set_target_properties(example PROPERTIES UNITY_BUILD OFF)
-
-add_executable(library_calls EXCLUDE_FROM_ALL benchmarks/library_calls.cpp)
-target_link_libraries(library_calls PRIVATE library)
-set_target_properties(library_calls PROPERTIES UNITY_BUILD OFF)
-
-add_executable(model_space EXCLUDE_FROM_ALL benchmarks/model_space.cpp)
-target_link_libraries(model_space PRIVATE store)
-set_target_properties(model_space PROPERTIES UNITY_BUILD OFF)
 
 add_executable(simulation faults/simulation.cpp faults/world.cpp faults/file_server.cpp)
 target_link_libraries(simulation PRIVATE interposer drivers)

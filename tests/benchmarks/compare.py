@@ -19,7 +19,7 @@ def imputation():
 def patch_mixture():
     """A mixture of 32 Gaussians on the patches of `patches-likelihood`. It takes a quarter of an hour."""
     output(f"{RUN} train patches --data {DATA}/photographs --steps 1 --out patches")
-    output(f"{BUILD}/tests/model_space patches train.npy valid.npy")
+    output(f"{BUILD}/tests/benchmarks/model_space patches train.npy valid.npy")
     heading("Processor seconds", "Held-out log-likelihood")
     for line in output(f"{ONE_CORE} {sys.executable} {HERE}/peers/mixture.py train.npy valid.npy 32").splitlines():
         row(*line.split())

@@ -42,7 +42,7 @@ def times_for(rows, columns):
     times = {"`train`": (seconds(f"{RUN} train --data table.csv --out out"), None)}
     keep_run()
     times["`report`"] = (typical_seconds(f"{RUN} report kept"), None)
-    calls = [output(f"{ONE_CORE} {BUILD}/tests/library_calls kept {ROWS}").split() for _ in range(REPEATS)]
+    calls = [output(f"{ONE_CORE} {BUILD}/tests/benchmarks/library_calls kept {ROWS}").split() for _ in range(REPEATS)]
     score = "recognize kept --data whole.csv --output log-likelihood"
     tasks = {
         "Score, by 100 samples": f"{score} --samples 100",

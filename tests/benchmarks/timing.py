@@ -77,7 +77,7 @@ def keep_run():
 
 
 def peer_command(arguments):
-    preload = f"LD_PRELOAD={BUILD}/tests/libwithout_avx512.so" if AVX2 else ""
+    preload = f"LD_PRELOAD={BUILD}/tests/benchmarks/libwithout_avx512.so" if AVX2 else ""
     return f"{ONE_CORE} env {preload} {sys.executable} {HERE}/peers/{arguments}"
 
 
