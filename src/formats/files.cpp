@@ -198,6 +198,8 @@ void begin_flushing(const fs::path& path) {
   const int descriptor = open(path.c_str(), O_RDONLY | O_CLOEXEC);
   if (descriptor < 0) return;
   sync_file_range(descriptor, 0, 0, SYNC_FILE_RANGE_WRITE);
+  // Pages that have reached the disk can serve again, which is quicker than taking fresh ones.
+  posix_fadvise(descriptor, 0, 0, POSIX_FADV_DONTNEED);
   close(descriptor);
 }
 

@@ -146,5 +146,5 @@ def likelihood():
             for seed in range(1, REPEATS + 1)
         ]
         own, *others = zip(*times)
-        ratios = (spread([b / a for a, b in zip(own, other)]) for other in others)
+        ratios = ("not reached" if median(other) == np.inf else spread(np.divide(other, own)) for other in others)
         row(f"{name}, {hidden}", f"{-goal} nats", f"{median(own):.2f}", *ratios)
