@@ -90,13 +90,12 @@ TEST_F(Resume, AfterManyTimeOutsEvenWithinEvaluations) {
   write_binary_table("test.csv", 901);
   const std::string train =
       "helmholtz train --data table.csv --test test.csv --algorithm vimco --batch 25 --steps "
-      "15000 "
-      "--eval-every 5000 --eval-samples 2000 --out ";
+      "45000 --eval-every 15000 --eval-samples 6000 --out ";
   EXPECT_GT(finish_in_pieces(train + "run", 150), 3);
   succeed(train + "whole");
   expect_same_runs("run", "whole");
 
-  const std::string evaluate = " evaluate run --samples 10000 --format json";
+  const std::string evaluate = " evaluate run --samples 30000 --format json";
   EXPECT_GT(finish_in_pieces("helmholtz" + evaluate + " >pieces.json", 200), 1);
   EXPECT_EQ(read_file("pieces.json"), succeed(on_ranks(3) + evaluate));
 }
