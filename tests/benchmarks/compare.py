@@ -29,8 +29,10 @@ if __name__ == "__main__":
     os.environ["OMP_NUM_THREADS"] = "1"
     if AVX2:
         os.environ.update(HELMHOLTZ_INSTRUCTION_SET="avx2", OPENBLAS_CORETYPE="Haswell")
-    parts = [online, minibatch, variants, likelihood, score_matching, chains, tables, codec, loading, studies, ranks]
+    parts = [likelihood, online, minibatch, variants, score_matching, chains, tables, loading, studies, codec, ranks]
+    by_name = {part.__name__: part for part in [*parts, densities, imputation, patch_mixture]}
+    asked = [by_name[name] for name in sys.argv[2:] if name != "--avx2"]
     with tempfile.TemporaryDirectory() as folder:
         os.chdir(folder)
-        for part in [p for p in [*parts, densities, imputation, patch_mixture] if p.__name__ in sys.argv] or parts:
+        for part in asked or parts:
             part()
